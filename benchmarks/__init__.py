@@ -1,0 +1,1 @@
+"""Timings of coarsely beside its peers. Run `python -m benchmarks --help`."""

@@ -1,0 +1,107 @@
+"""Time one job beside its peers, in one run, with peak memory."""
+
+import gc
+import statistics
+import threading
+import time
+import warnings
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+import psutil
+
+
+@dataclass
+class Case:
+    """One job. A suite is a module whose `cases()` yields these, building its data as it goes."""
+
+    name: str
+    ours: Callable[[], object]
+    peers: dict[str, Callable[[], object]] = field(default_factory=dict)
+    target: float = 2.0
+    """The least ratio of the fastest peer's time to ours that we aim for."""
+    peer_scale: float = 1.0
+    """For a peer too slow for the whole job: what to multiply its time on a part by."""
+    note: str = ""
+
+
+@dataclass
+class Measurement:
+    name: str
+    seconds: float
+    megabytes: float
+    peer: str | None
+    peer_seconds: float | None
+    target: float
+    note: str
+
+    @property
+    def ratio(self):
+        return self.peer_seconds and self.peer_seconds / self.seconds
+
+    def row(self):
+        """Return the cells of a Markdown table row."""
+        versus = ["", "", ""]
+        if self.peer:
+            verdict = "" if self.ratio >= self.target else " **missed**"
+            ratio = f"{self.ratio:,.0f}x" if self.ratio >= 20 else f"{self.ratio:.2g}x"
+            peer = f"{self.peer}, {duration(self.peer_seconds)}"
+            versus = [peer, ratio, f"{self.target:.3g}x{verdict}"]
+        return [self.name, duration(self.seconds), f"{self.megabytes:,.0f} MB", *versus, self.note]
+
+
+HEADER = ["Work", "coarsely", "Extra memory", "Fastest peer", "Ratio", "Target", "Note"]
+
+
+def duration(seconds):
+    if seconds >= 1:
+        return f"{seconds:,.0f} s" if seconds >= 100 else f"{seconds:.3g} s"
+    return f"{seconds * 1e3:.3g} ms" if seconds >= 1e-3 else f"{seconds * 1e6:.0f} µs"
+
+
+def warm_seconds(job, budget=1.0):
+    """Return the median time of warm runs. A job of over five seconds runs once."""
+    first = _seconds(job)
+    if first > 5:
+        return first
+    times = [_seconds(job)]
+    while len(times) < 200 and (sum(times) < budget or (len(times) < 3 and times[0] < 1)):
+        times.append(_seconds(job))
+    return statistics.median(times)
+
+
+def _seconds(job):
+    start = time.perf_counter()
+    job()
+    return time.perf_counter() - start
+
+
+def peak_megabytes(job):
+    """Return how far the process's resident memory rises during the job, sampled each 1 ms."""
+    gc.collect()
+    process, done = psutil.Process(), threading.Event()
+    seen = [process.memory_info().rss]
+
+    def watch():
+        while not done.wait(0.001):
+            seen.append(process.memory_info().rss)
+
+    watcher = threading.Thread(target=watch)
+    watcher.start()
+    try:
+        result = job()
+        seen.append(process.memory_info().rss)
+        del result
+    finally:
+        done.set()
+        watcher.join()
+    return (max(seen) - seen[0]) / 1e6
+
+
+def measure(case):
+    with warnings.catch_warnings(action="ignore"):
+        case.ours()
+        megabytes, seconds = peak_megabytes(case.ours), warm_seconds(case.ours)
+        times = {name: warm_seconds(job) * case.peer_scale for name, job in case.peers.items()}
+    peer = min(times, key=times.get, default=None)
+    return Measurement(case.name, seconds, megabytes, peer, times.get(peer), case.target, case.note)

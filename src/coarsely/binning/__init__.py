@@ -1,0 +1,1 @@
+"""One small cut-finding method per module, under one transformer base."""

@@ -1,0 +1,1 @@
+"""Errors, kernels, threads, parameter checks, and tables as typed columns."""

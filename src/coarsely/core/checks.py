@@ -1,0 +1,47 @@
+"""Parameter checks. Every message has one shape: name, what is allowed, what was given."""
+
+import math
+from collections.abc import Collection
+from numbers import Integral, Real
+from typing import NoReturn
+
+import numpy as np
+
+from coarsely.core.errors import LimitError, ParameterError
+
+
+def refuse(name: str, allowed: str, value: object) -> NoReturn:
+    raise ParameterError(f"{name} must be {allowed}, got {value!r}.")
+
+
+def check_int(name: str, value: object, least: int, limit: int | None = None) -> int:
+    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
+        refuse(name, f"an integer of at least {least}", value)
+    if limit is not None and int(value) > limit:
+        raise LimitError(f"{name} must be within the limit of {limit:,}, got {value!r}.")
+    return int(value)
+
+
+def check_real(
+    name: str, value: object, low: float, high: float = math.inf, *, strict: bool = False
+) -> float:
+    """Check for a finite number from `low` to `high`; `strict` leaves both ends out."""
+    if isinstance(value, Real) and not isinstance(value, bool):
+        number = float(value)
+        if math.isfinite(number) and (low < number < high if strict else low <= number <= high):
+            return number
+    bounds = f"above {low:g}" if strict else f"of at least {low:g}"
+    if high < math.inf:
+        bounds += f" and below {high:g}" if strict else f" and at most {high:g}"
+    refuse(name, f"a number {bounds}", value)
+
+
+def check_flag(name: str, value: object) -> bool:
+    if not isinstance(value, bool | np.bool_):
+        refuse(name, "True or False", value)
+    return bool(value)
+
+
+def check_choice(name: str, value: object, choices: Collection[object]) -> None:
+    if not any(isinstance(value, type(choice)) and value == choice for choice in choices):
+        refuse(name, "one of " + ", ".join(map(repr, choices)), value)

@@ -1,0 +1,26 @@
+"""Hand results back as frames, in the library that the user works with."""
+
+import sys
+from collections.abc import Mapping
+from typing import Any
+
+import narwhals as nw
+
+
+def library_of(X: Any) -> str | None:
+    """Name the library of a frame: "pandas", "polars" or "pyarrow". Arrays have none."""
+    frame = nw.from_native(X, pass_through=True)
+    if not isinstance(frame, nw.DataFrame | nw.LazyFrame):
+        return None
+    name = str(frame.implementation.value)
+    return name if name in ("polars", "pyarrow") else "pandas"
+
+
+def result_frame(columns: Mapping[str, Any], library: str | None = None) -> Any:
+    """Build a frame of results in `library` if that is in use, and otherwise in polars."""
+    if library == "pandas" and library in sys.modules:
+        return sys.modules["pandas"].DataFrame(dict(columns))
+    import polars as pl
+
+    frame = pl.DataFrame(dict(columns), strict=False)
+    return frame.to_arrow() if library == "pyarrow" and library in sys.modules else frame

@@ -1,0 +1,93 @@
+"""The numeric columns of a table, handed to kernels in tiles that fit the cache.
+
+Data stays where the user put it, in any layout and dtype. Only a tile at a time is converted, so
+kernels see contiguous float64 alone, and extra memory does not grow with the rows.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from coarsely.core.kernels import frozen
+from coarsely.core.threads import spans
+from coarsely.core.types import Array, Floats, Ints
+
+_TILE_VALUES = 65_536
+_STRIPE_ROWS = 131_072
+_MAX_STRIPES = 64
+
+
+@dataclass(frozen=True)
+class Block:
+    """Columns that share one array: `matrix[:, picks[i]]` is the table's column `columns[i]`."""
+
+    matrix: Array
+    picks: Ints
+    columns: Ints
+
+    @property
+    def is_row_major(self) -> bool:
+        return abs(self.matrix.strides[0]) > abs(self.matrix.strides[1]) and len(self.picks) > 1
+
+    def read(self, rows: slice | Ints) -> Floats:
+        """Return these rows with one column of the table in each row of the result."""
+        first, last = self.picks[0], self.picks[-1]
+        adjacent = len(self.picks) == 1 or (np.diff(self.picks) == 1).all()
+        picked = (
+            self.matrix[rows, first : last + 1] if adjacent else self.matrix[rows][:, self.picks]
+        )
+        return frozen(picked.T, np.float64)
+
+    def narrowed(self, which: slice | Array) -> "Block":
+        return Block(self.matrix, self.picks[which], self.columns[which])
+
+
+@dataclass(frozen=True)
+class Stripe:
+    """One thread's task: some columns of a block over a run of rows."""
+
+    block: Block
+    rows: slice
+
+    @property
+    def columns(self) -> Ints:
+        return self.block.columns
+
+    def tiles(self) -> Iterator[tuple[slice, Floats]]:
+        height = max(1, _TILE_VALUES // len(self.columns))
+        for rows in spans(self.rows.stop, height, self.rows.start):
+            yield rows, self.block.read(rows)
+
+
+@dataclass(frozen=True)
+class Numbers:
+    blocks: Sequence[Block]
+    n_rows: int
+
+    @classmethod
+    def of(cls, matrix: Array) -> "Numbers":
+        every = np.arange(matrix.shape[1])
+        return cls([Block(matrix, every, every)], len(matrix))
+
+    @property
+    def size(self) -> int:
+        return self.n_rows * sum(len(block.columns) for block in self.blocks)
+
+    def only(self, columns: Sequence[int] | Ints) -> "Numbers":
+        kept = [block.narrowed(np.isin(block.columns, columns)) for block in self.blocks]
+        return Numbers([block for block in kept if len(block.columns)], self.n_rows)
+
+    def stripes(self) -> list[Stripe]:
+        """Split the work by the data's shape alone, so that sums never depend on the threads."""
+        height = max(_STRIPE_ROWS, -(-self.n_rows // _MAX_STRIPES))
+        stripes = []
+        for block in self.blocks:
+            # Rows that lie together in memory are read together; otherwise columns are.
+            width = max(128 if block.is_row_major else 1, _TILE_VALUES // max(self.n_rows, 1))
+            for which in spans(len(block.columns), width):
+                stripes += [Stripe(block.narrowed(which), r) for r in spans(self.n_rows, height)]
+        return stripes
+
+    def column(self, column: int) -> Floats:
+        return frozen(self.only([column]).blocks[0].read(slice(None))[0], np.float64)

@@ -1,0 +1,237 @@
+"""The bin rule, and the two passes over rows that apply it: counting and encoding.
+
+A column with k cuts and s special values has k + s + 2 slots: the bins `[a, b)` in order, then the
+special values, then missing. Infinities fall in the end bins.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+
+from coarsely.core.kernels import frozen, kernel
+from coarsely.core.limits import MAX_TABLE_CELLS, check_limit
+from coarsely.core.numbers import Numbers, Stripe
+from coarsely.core.threads import map_threads
+from coarsely.core.types import Array, Codes, Floats, Ints
+
+NO_VALUES = frozen([], np.float64)
+_NO_LABELS = frozen([], np.int32)
+_RUN = 1024  # values located at a time, so that they stay in the fastest cache
+_FEW_CUTS = 32
+
+
+@dataclass(frozen=True)
+class Grid:
+    """The cuts and special values of every column, laid end to end for the kernels."""
+
+    marks: Floats
+    bounds: Ints
+    """Column j's cuts are `marks[bounds[2j]:bounds[2j+1]]`, and its special values follow."""
+
+    @classmethod
+    def of(cls, cuts: Sequence[Floats], specials: Sequence[Floats] | None = None) -> "Grid":
+        pairs = zip(cuts, specials or [NO_VALUES] * len(cuts), strict=True)
+        pieces = [NO_VALUES, *(piece for pair in pairs for piece in pair)]
+        return cls(np.concatenate(pieces), np.cumsum(list(map(len, pieces))))
+
+    @property
+    def first_slots(self) -> Ints:
+        """Where each column's slots start, with the total at the end."""
+        starts = self.bounds[::2]
+        return starts + 2 * np.arange(len(starts))
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """What each row adds to its slot.
+
+    A row adds its weight to the column of its label. With `amounts` (a continuous target) there is
+    a second column for the weighted sum of those.
+    """
+
+    n_columns: int = 1
+    labels: Codes | None = None
+    weights: Floats | None = None
+    amounts: Floats | None = None
+
+
+def count_bins(
+    numbers: Numbers,
+    grid: Grid,
+    outcome: Outcome,
+    n_jobs: int | None,
+    *,
+    sum_values: bool = False,
+) -> Floats:
+    """Count the rows into one table of all columns' slots. Tables of separate rows add up.
+
+    With `sum_values` the amounts are each column's own values, less its first cut.
+    """
+    first_slots = grid.first_slots
+    cells = int(first_slots[-1]) * outcome.n_columns
+    check_limit("The count table's size", cells, MAX_TABLE_CELLS, "Use fewer bins or classes.")
+    labels = _NO_LABELS if outcome.labels is None else outcome.labels
+    weights = NO_VALUES if outcome.weights is None else outcome.weights
+    amounts = NO_VALUES if outcome.amounts is None else outcome.amounts
+
+    def count(stripe: Stripe) -> tuple[Ints, Floats]:
+        firsts = first_slots[stripe.columns]
+        sizes = first_slots[stripe.columns + 1] - firsts
+        starts = np.cumsum(sizes) - sizes
+        part = np.zeros((sizes.sum(), outcome.n_columns))
+        for rows, tile in stripe.tiles():
+            rule = grid.marks, grid.bounds, stripe.columns, starts
+            _tally(tile, rule, labels[rows], weights[rows], amounts[rows], sum_values, part)
+        return np.repeat(firsts - starts, sizes) + np.arange(len(part)), part
+
+    table = np.zeros((first_slots[-1], outcome.n_columns))
+    for slots, part in map_threads(count, numbers.stripes(), n_jobs, numbers.size):
+        table[slots] += part
+    return table
+
+
+def split_table(table: Floats, grid: Grid) -> list[Floats]:
+    """Return each column's part of a table from `count_bins`."""
+    return [table[start:stop] for start, stop in pairwise(grid.first_slots.tolist())]
+
+
+def encode_bins(
+    numbers: Numbers, grid: Grid, lookup: Array, out: Array, places: Ints, n_jobs: int | None
+) -> None:
+    """Write `lookup[slot]` for each value of column j into the row `out[places[j]]`."""
+    first_slots = grid.first_slots
+    if len(lookup) != first_slots[-1] or out.shape[1] != numbers.n_rows:
+        raise ValueError("The lookup table or the output does not fit the grid.")
+
+    def encode(stripe: Stripe) -> None:
+        rule = grid.marks, grid.bounds, stripe.columns, first_slots[stripe.columns]
+        for rows, tile in stripe.tiles():
+            _encode(tile, rule, lookup, out, places[stripe.columns], rows.start)
+
+    map_threads(encode, numbers.stripes(), n_jobs, numbers.size)
+
+
+def bin_codes(values: Array, cuts: Floats) -> Codes:
+    """Return the bin of each value of one column, or -1 where it is missing."""
+    numbers = Numbers.of(values[:, None])
+    lookup = np.append(np.arange(len(cuts) + 1), -1).astype(np.int32)
+    out = np.empty((1, len(values)), np.int32)
+    encode_bins(numbers, Grid.of([cuts]), lookup, out, np.zeros(1, np.int64), None)
+    codes: Codes = out[0]
+    return codes
+
+
+def count_codes(codes: Array, n_levels: int, outcome: Outcome) -> Floats:
+    """Count a column that is already coded. Missing (-1) takes the last row."""
+    cells = (n_levels + 1) * outcome.n_columns
+    check_limit("The count table's size", cells, MAX_TABLE_CELLS, "Drop the identifier column.")
+    table = np.zeros((n_levels + 1, outcome.n_columns))
+    labels = _NO_LABELS if outcome.labels is None else outcome.labels
+    weights = NO_VALUES if outcome.weights is None else outcome.weights
+    amounts = NO_VALUES if outcome.amounts is None else outcome.amounts
+    _tally_codes(frozen(codes, np.int32), labels, weights, amounts, table)
+    return table
+
+
+@kernel
+def _locate(values: Floats, marks: Floats, bounds: Ints, column: int, slots: Array) -> None:
+    cuts = marks[bounds[2 * column] : bounds[2 * column + 1]]
+    specials = marks[bounds[2 * column + 1] : bounds[2 * column + 2]]
+    n, n_cuts = len(values), len(cuts)
+    missing = n_cuts + len(specials) + 1
+    if n_cuts <= _FEW_CUTS:
+        # Comparing with every cut has no branches, and runs on vector instructions.
+        for i in range(n):
+            slots[i] = missing if values[i] != values[i] else 0
+        for k in range(0, n_cuts, 3):
+            first = cuts[k]
+            second = cuts[k + 1] if k + 1 < n_cuts else np.nan
+            third = cuts[k + 2] if k + 2 < n_cuts else np.nan
+            for i in range(n):
+                value = values[i]
+                slots[i] += np.int64(value >= first) + (value >= second) + (value >= third)
+    else:
+        # One level of bisection at a time for all values, so that no load waits for the last.
+        for i in range(n):
+            slots[i] = 0
+        width = n_cuts
+        while width > 1:
+            half = width // 2
+            middles = cuts[half - 1 :]
+            for i in range(n):
+                slots[i] += half * (values[i] >= middles[np.uint64(slots[i])])
+            width -= half
+        for i in range(n):
+            slot = slots[i] + (values[i] >= cuts[np.uint64(slots[i])])
+            slots[i] = missing if values[i] != values[i] else slot
+    for k in range(len(specials)):
+        special = specials[k]
+        for i in range(n):
+            slots[i] = n_cuts + 1 + k if values[i] == special else slots[i]
+
+
+@kernel
+def _tally(
+    tile: Floats,
+    rule: tuple[Floats, Ints, Ints, Ints],
+    labels: Codes,
+    weights: Floats,
+    amounts: Floats,
+    sum_values: bool,
+    table: Floats,
+) -> None:
+    marks, bounds, columns, starts = rule
+    slots = np.empty(_RUN, np.int64)
+    for first in range(0, tile.shape[1], _RUN):
+        rows = slice(first, first + _RUN)
+        run_labels, run_weights, run_amounts = labels[rows], weights[rows], amounts[rows]
+        for j in range(len(columns)):
+            values, part = tile[j][rows], table[starts[j] :]
+            _locate(values, marks, bounds, columns[j], slots)
+            if len(labels) and not len(weights):
+                for i in range(len(values)):
+                    part[np.uint64(slots[i]), np.uint32(run_labels[i])] += 1.0
+                continue
+            start = bounds[2 * columns[j]]
+            origin = marks[start] if start < bounds[2 * columns[j] + 1] else 0.0
+            for i in range(len(values)):
+                slot, weight = np.uint64(slots[i]), run_weights[i] if len(weights) else 1.0
+                part[slot, run_labels[i] if len(labels) else 0] += weight
+                if len(amounts):
+                    part[slot, 1] += weight * run_amounts[i]
+                elif sum_values and np.isfinite(values[i]):
+                    part[slot, 1] += weight * (values[i] - origin)
+
+
+@kernel
+def _tally_codes(
+    codes: Codes, labels: Codes, weights: Floats, amounts: Floats, table: Floats
+) -> None:
+    for i in range(len(codes)):
+        weight = weights[i] if len(weights) else 1.0
+        table[codes[i], np.uint32(labels[i] if len(labels) else 0)] += weight
+        if len(amounts):
+            table[codes[i], 1] += weight * amounts[i]
+
+
+@kernel
+def _encode(
+    tile: Floats,
+    rule: tuple[Floats, Ints, Ints, Ints],
+    lookup: Array,
+    out: Array,
+    places: Ints,
+    first_row: int,
+) -> None:
+    marks, bounds, columns, starts = rule
+    slots = np.empty(_RUN, np.int64)
+    for j in range(len(columns)):
+        results = lookup[starts[j] :]
+        for first in range(0, tile.shape[1], _RUN):
+            values = tile[j][first : first + _RUN]
+            _locate(values, marks, bounds, columns[j], slots)
+            written = out[places[j]][first_row + first :]
+            for i in range(len(values)):
+                written[i] = results[np.uint64(slots[i])]

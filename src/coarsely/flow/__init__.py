@@ -1,0 +1,1 @@
+"""Transfer entropy, its significance, and networks of series."""

@@ -1,0 +1,1 @@
+"""Data files, the model file and SQL."""

@@ -1,0 +1,1 @@
+"""CALF, the point scorecard, and their validation."""

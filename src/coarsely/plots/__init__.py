@@ -1,0 +1,1 @@
+"""Figures drawn from fitted objects and results."""

@@ -1,0 +1,7 @@
+"""Figures of bins."""
+
+from collections.abc import Callable
+
+import plotly.graph_objects as go
+
+FIGURES: dict[type, Callable[..., go.Figure]] = {}

@@ -1,0 +1,1 @@
+"""Tests of independence, and the selector built on them."""

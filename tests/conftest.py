@@ -1,0 +1,28 @@
+import pandas as pd
+import polars as pl
+import pyarrow as pa
+import pytest
+from hypothesis import HealthCheck, settings
+
+settings.register_profile(
+    "quick",
+    max_examples=60,
+    deadline=None,
+    derandomize=True,
+    database=None,
+    suppress_health_check=list(HealthCheck),
+)
+settings.load_profile("quick")
+
+FRAME_MAKERS = {
+    "pandas": pd.DataFrame,
+    "nullable pandas": lambda columns: pd.DataFrame(columns).convert_dtypes(),
+    "polars": lambda columns: pl.DataFrame(columns, strict=False),
+    "pyarrow": pa.table,
+}
+
+
+@pytest.fixture(params=FRAME_MAKERS)
+def make_frame(request):
+    """Build a frame from a dict of columns, in each library in turn."""
+    return FRAME_MAKERS[request.param]
