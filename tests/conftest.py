@@ -26,3 +26,25 @@ FRAME_MAKERS = {
 def make_frame(request):
     """Build a frame from a dict of columns, in each library in turn."""
     return FRAME_MAKERS[request.param]
+
+
+@pytest.fixture(scope="session")
+def dask_cluster():
+    """Two worker processes that listen on loopback only."""
+    from distributed import LocalCluster
+
+    with LocalCluster(
+        n_workers=2,
+        threads_per_worker=1,
+        host="127.0.0.1",
+        dashboard_address=None,
+        scheduler_kwargs={"dashboard_address": "127.0.0.1:0"},
+    ) as cluster:
+        yield cluster
+
+
+@pytest.fixture
+def dask_client(dask_cluster):
+    with dask_cluster.get_client() as client:
+        client.wait_for_workers(2)
+        yield client
