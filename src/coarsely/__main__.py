@@ -1,0 +1,3 @@
+from coarsely.app.main import main
+
+main()

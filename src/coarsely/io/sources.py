@@ -1,0 +1,76 @@
+"""From a path or standard input to bytes that can be read twice, and from those to text."""
+
+import gzip
+import io
+import shutil
+import sys
+import tempfile
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import IO, cast
+
+from charset_normalizer import from_bytes
+
+from coarsely.core.checks import refuse
+
+STANDARD_INPUT = "-"
+
+_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+"""In order of trust. Almost any bytes are cp1252, but few are UTF-8 by chance."""
+
+
+@contextmanager
+def open_bytes(path: Path) -> Iterator[IO[bytes]]:
+    """Open a file, a pipe or "-", and unpack it if it is gzip."""
+    with ExitStack() as stack:
+        piped = str(path) == STANDARD_INPUT
+        stream: IO[bytes] = sys.stdin.buffer if piped else stack.enter_context(path.open("rb"))
+        if piped or not stream.seekable():
+            stream = stack.enter_context(_spooled(stream))
+        if starts_with(stream, b"\x1f\x8b"):
+            stream = cast(IO[bytes], stack.enter_context(gzip.GzipFile(fileobj=stream, mode="rb")))
+        yield stream
+
+
+def starts_with(stream: IO[bytes], *signatures: bytes) -> bool:
+    stream.seek(0)
+    start = stream.read(8)
+    stream.seek(0)
+    return start.startswith(signatures)
+
+
+def find_encoding(stream: IO[bytes]) -> str:
+    """Judge by the first stretch that is not ASCII, however late in the file it comes."""
+    stream.seek(0)
+    while (block := stream.read(2**16)).isascii():
+        if not block:
+            return "utf_8"
+    while block[-1] > 127 and (more := stream.read(2)):  # end on a whole character
+        block += more
+    matches = from_bytes(block, cp_isolation=_ENCODINGS, threshold=100, preemptive_behaviour=False)
+    return min((match.encoding for match in matches), key=_ENCODINGS.index, default="utf_8")
+
+
+@contextmanager
+def open_text(stream: IO[bytes], encoding: str) -> Iterator[IO[str]]:
+    """Read from the start, past any byte-order mark, with every kind of line end as one."""
+    stream.seek(0)
+    try:
+        text = io.TextIOWrapper(stream, encoding)
+    except LookupError:
+        refuse("encoding", "the name of a text encoding, such as 'cp1250'", encoding)
+    try:
+        if text.read(1) != "\ufeff":
+            text.seek(0)
+        yield text
+    finally:
+        if not stream.closed:
+            text.detach()
+
+
+@contextmanager
+def _spooled(pipe: IO[bytes]) -> Iterator[IO[bytes]]:
+    with tempfile.TemporaryFile() as copy:
+        shutil.copyfileobj(pipe, copy)
+        yield copy
