@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from typing import Any
 
 import narwhals as nw
+import numpy as np
 
 
 def library_of(X: Any) -> str | None:
@@ -24,3 +25,17 @@ def result_frame(columns: Mapping[str, Any], library: str | None = None) -> Any:
 
     frame = pl.DataFrame(dict(columns), strict=False)
     return frame.to_arrow() if library == "pyarrow" and library in sys.modules else frame
+
+
+def frame_like(frame: Any, columns: Mapping[Any, Any]) -> Any:
+    """Build a frame of NumPy vectors and narwhals series, in the library and index of `frame`."""
+    native = frame.to_native()
+    plain = {name: nw.to_native(values, pass_through=True) for name, values in columns.items()}
+    if nw.dependencies.is_pandas_dataframe(native):
+        arrays = {name: getattr(values, "array", values) for name, values in plain.items()}
+        return type(native)(arrays, index=native.index, copy=True)
+    typed = {
+        str(name): v.tolist() if isinstance(v, np.ndarray) and v.dtype == object else v
+        for name, v in plain.items()
+    }
+    return nw.from_dict(typed, backend=frame.implementation).to_native()

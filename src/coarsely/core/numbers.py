@@ -75,8 +75,10 @@ class Numbers:
         return self.n_rows * sum(len(block.columns) for block in self.blocks)
 
     def only(self, columns: Sequence[int] | Ints) -> "Numbers":
-        kept = [block.narrowed(np.isin(block.columns, columns)) for block in self.blocks]
-        return Numbers([block for block in kept if len(block.columns)], self.n_rows)
+        wanted = set(map(int, columns))
+        flags = [[j in wanted for j in block.columns.tolist()] for block in self.blocks]
+        kept = [b.narrowed(np.array(f)) for b, f in zip(self.blocks, flags, strict=True) if any(f)]
+        return Numbers(kept, self.n_rows)
 
     def stripes(self) -> list[Stripe]:
         """Split the work by the data's shape alone, so that sums never depend on the threads."""
@@ -88,6 +90,11 @@ class Numbers:
             for which in spans(len(block.columns), width):
                 stripes += [Stripe(block.narrowed(which), r) for r in spans(self.n_rows, height)]
         return stripes
+
+    def column_groups(self) -> list[Block]:
+        """Split into tasks that each see whole columns."""
+        width = max(1, _TILE_VALUES // max(self.n_rows, 1))
+        return [b.narrowed(which) for b in self.blocks for which in spans(len(b.columns), width)]
 
     def column(self, column: int) -> Floats:
         return frozen(self.only([column]).blocks[0].read(slice(None))[0], np.float64)

@@ -71,6 +71,9 @@ class Source:
             return self.data.get_column(self.data.columns[position])
         return self.data[:, position]
 
+    def without(self, position: int) -> "Source":
+        return Source(self.data[:, [i for i in range(len(self.names)) if i != position]])
+
     def read(self, *, without: Collection[int] = (), n_jobs: int | None = None) -> Table:
         """Read the columns for fitting, finding the kind of each."""
         picks = [i for i in range(len(self.names)) if i not in without]
@@ -148,16 +151,17 @@ class Source:
             return [Block(self.data, np.array(list(picks.values())), np.array(list(picks)))]
         if self.n_rows > _SHORT_FRAME or len(picks) < 2:
             return []
-        names, dtypes = self.data.columns, self.data.schema.dtypes()
-        floats = {j: names[i] for j, i in picks.items() if dtypes[i].is_float()}
-        if not floats:
-            return []
-        wanted = list(floats.values())
-        chosen = self.data if wanted == list(names) else self.data[:, [picks[j] for j in floats]]
-        native = chosen.to_native()
-        is_pandas = nw.dependencies.is_pandas_dataframe(native)
-        matrix = native.to_numpy(np.float64, na_value=np.nan) if is_pandas else chosen.to_numpy()
-        return [Block(matrix, np.arange(len(floats)), np.array(list(floats)))]
+        dtypes, blocks = self.data.schema.dtypes(), []
+        for stored, dtype in (nw.Float64, np.float64), (nw.Float32, np.float32):
+            if floats := {j: i for j, i in picks.items() if dtypes[i] == stored}:
+                wanted = list(floats.values())
+                part = self.data if wanted == list(range(len(dtypes))) else self.data[:, wanted]
+                if part.implementation.is_pandas():
+                    matrix = part.to_native().to_numpy(dtype, na_value=np.nan)
+                else:
+                    matrix = part.to_numpy()
+                blocks.append(Block(matrix, np.arange(len(floats)), np.array(list(floats))))
+        return blocks
 
 
 def find_column(names: Sequence[Name], name: object) -> int:

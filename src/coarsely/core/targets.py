@@ -128,6 +128,13 @@ def read_weights(sample_weight: Any, n_rows: int) -> Floats | None:
     """Read frequency weights: a weight of 2 counts as two rows, and 0 as none."""
     if sample_weight is None:
         return None
+    weights = checked_weights(sample_weight, n_rows)
+    if not weights.any():
+        raise InputError("sample_weight is zero for every row. Give some row a positive weight.")
+    return weights
+
+
+def checked_weights(sample_weight: Any, n_rows: int) -> Floats:
     try:
         weights = np.asarray(sample_weight, np.float64)
     except (TypeError, ValueError) as error:
@@ -136,6 +143,9 @@ def read_weights(sample_weight: Any, n_rows: int) -> Floats | None:
         raise InputError(f"sample_weight must have shape ({n_rows},), got {weights.shape}.")
     if not (np.isfinite(weights).all() and (weights >= 0).all()):
         raise InputError("sample_weight must be finite and not negative.")
-    if n_rows and not weights.any():
-        raise InputError("sample_weight is zero for every row. Give some row a positive weight.")
     return frozen(weights, np.float64)
+
+
+def as_frequencies(weights: Floats, total: float, n_rows: int) -> Floats:
+    """Weights that add up to less than two rows are shares, and are scaled to average 1."""
+    return weights if total >= 2 else frozen(weights * (n_rows / total), np.float64)

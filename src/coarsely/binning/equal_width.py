@@ -1,0 +1,59 @@
+"""Bins of equal width."""
+
+from functools import partial
+
+import numpy as np
+
+from coarsely.binning.base import Binner
+from coarsely.binning.cutting import Cuts, Method
+from coarsely.binning.encodings import Encoding
+from coarsely.core.checks import check_int
+from coarsely.core.columns import MICROSECONDS_PER_DAY
+from coarsely.core.limits import MAX_BINS
+from coarsely.core.types import Floats, Name
+from coarsely.counts.cuts import (
+    equal_width_cuts,
+)
+from coarsely.counts.dataset import Dataset
+from coarsely.counts.specials import SpecialValues
+
+
+class EqualWidthBinning(Binner):
+    """Cut each column's range into `n_bins` equal parts. See `Binner` for the shared options.
+
+    Examples:
+        >>> EqualWidthBinning(n_bins=2).fit([[0], [1], [10]]).bin_edges_
+        {0: array([ 0.,  5., 10.])}
+    """
+
+    def __init__(
+        self,
+        n_bins: int = 5,
+        *,
+        guidance_columns: Name | list[Name] | None = None,
+        preserve_dataframe: bool = False,
+        special_values: SpecialValues = None,
+        encode: Encoding = "ordinal",
+        n_jobs: int | None = None,
+    ) -> None:
+        self.n_bins = n_bins
+        super().__init__(guidance_columns, preserve_dataframe, special_values, encode, n_jobs)
+
+    def _method(self) -> Method:
+        n_bins = check_int("n_bins", self.n_bins, 1, MAX_BINS)
+        return Method("optional", partial(equal_widths, n_bins=n_bins), n_groups=n_bins)
+
+
+def equal_widths(data: Dataset, ranges: Floats, n_bins: int) -> Cuts:
+    found = {}
+    for j in data.numeric:
+        low, high = ranges[:, j].tolist()
+        cuts = equal_width_cuts(low, high, n_bins)
+        if data.schema.kinds[j] == "boolean" and len(cuts):
+            cuts = np.ones(1)
+        elif data.schema.kinds[j] == "date":  # a cut must be a moment that can be written down
+            cuts = np.unique(np.round(cuts * MICROSECONDS_PER_DAY) / MICROSECONDS_PER_DAY)
+        if len(cuts) and high - low < 1e-9 * abs(high):  # the steps can be finer than floats are
+            cuts = np.unique(cuts[(low < cuts) & (cuts <= high)])
+        found[j] = cuts
+    return found

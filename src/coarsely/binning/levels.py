@@ -1,0 +1,88 @@
+"""Group the levels of a category column: pool the rare ones, order the rest, and cut the order."""
+
+from collections.abc import Callable, Collection, Sequence
+from itertools import pairwise
+
+import numpy as np
+
+from coarsely.binning.bins import CategoryBins
+from coarsely.core.types import Floats, Ints
+from coarsely.counts.dataset import KeyedCounts
+from coarsely.counts.target import Target
+
+RARE_ROWS, RARE_SHARE = 20, 0.02
+"""A level with fewer rows than the first, and at most the second share of all rows, is rare."""
+
+Grouping = Callable[[Sequence[str | None], Floats], Sequence[Sequence[int]]]
+"""Takes levels (None is the pool of rare ones) with their counts; lists each group's positions."""
+
+
+def group_levels(
+    counts: KeyedCounts, specials: Collection[str], target: Target, grouping: Grouping
+) -> CategoryBins:
+    levels, table = counts.keys, counts.table[:-1]
+    weights = target.weights(table)
+    special = np.array([level in specials for level in levels], bool)
+    rare = (weights < RARE_ROWS) & (weights <= RARE_SHARE * target.weights(counts.table).sum())
+    rare &= ~special
+    alone = ~rare & ~special
+    names, cells = levels[alone].tolist(), table[alone]
+    if rare.any():
+        names, cells = [*names, None], np.vstack([cells, table[rare].sum(axis=0)])
+
+    sizes = target.weights(cells)
+    members = [sorted(group, key=lambda i: -sizes[i]) for group in grouping(names, cells)]
+    other = next((g for g, group in enumerate(members) if None in [names[i] for i in group]), None)
+    if other is None:
+        other, members = len(members), [*members, []]
+    groups = tuple(tuple(names[i] for i in group if names[i] is not None) for group in members)
+    rows = [*(cells[group].sum(axis=0) for group in members), *table[special], counts.table[-1]]
+    return CategoryBins(groups, other, tuple(levels[special]), np.array(rows))
+
+
+def bins_of_groups(
+    counts: KeyedCounts, groups: Sequence[tuple[str, ...]], specials: Collection[str]
+) -> CategoryBins:
+    """Count groups that are already chosen. Every level that they leave out is "other"."""
+    table = np.zeros((len(groups) + len(specials) + 2, counts.table.shape[1]))
+    bins = CategoryBins((*groups, ()), len(groups), tuple(sorted(specials)), table)
+    np.add.at(table, bins.level_slots(counts.keys.tolist()), counts.table)
+    return bins
+
+
+def in_order_of_outcome(target: Target, choose: Callable[[Floats], Ints]) -> Grouping:
+    """Order the levels by outcome, and let a method for numbers `choose` where to cut the order."""
+
+    def grouping(names: Sequence[str | None], cells: Floats) -> list[list[int]]:
+        if not names:
+            return []
+        order = _outcome_order(cells, target)
+        ends = [0, *choose(cells[order]), len(order)]
+        return [order[start:stop].tolist() for start, stop in pairwise(ends)]
+
+    return grouping
+
+
+def commonest_alone(target: Target, n_bins: int) -> Grouping:
+    """Give each level a bin. If they are too many, all but the commonest are "other"."""
+
+    def grouping(names: Sequence[str | None], cells: Floats) -> list[list[int]]:
+        if len(names) <= n_bins:
+            return [[i] for i in range(len(names))]
+        weights = np.where([name is None for name in names], -1, target.weights(cells))
+        order = np.argsort(-weights, kind="stable").tolist()
+        return [*([i] for i in sorted(order[: n_bins - 1])), order[n_bins - 1 :]]
+
+    return grouping
+
+
+def _outcome_order(cells: Floats, target: Target) -> Ints:
+    weights = target.weights(cells)
+    profiles = cells / weights[:, None]
+    if target.n_columns == 2:
+        return np.argsort(profiles[:, 1], kind="stable")
+    # Many classes have no one rate, so use the direction in which the levels differ most.
+    centred = profiles - np.average(profiles, axis=0, weights=weights)
+    axis = np.linalg.eigh(centred.T @ (centred * weights[:, None]))[1][:, -1]
+    axis = axis * np.sign(axis[np.argmax(np.abs(axis).round(9))])
+    return np.lexsort([*profiles.T, (centred @ axis).round(9)])

@@ -1,0 +1,78 @@
+"""The statistics of fitted bins, as named columns."""
+
+from typing import Any
+
+import numpy as np
+
+from coarsely.binning.bins import ColumnBins, slot_codes
+from coarsely.core.types import Flags, Floats
+from coarsely.counts.evidence import bin_evidence
+from coarsely.counts.target import Target
+
+
+def evidence(bins: ColumnBins, target: Target) -> tuple[Floats, Floats]:
+    """Return each slot's WoE and IV, with a column per class if there are more than two.
+
+    For a continuous target they are the bin's mean less the overall mean, and the variance that
+    this explains. An empty slot has 0 for both.
+    """
+    totals = bins.counts.sum(axis=0)
+    if target.task == "classes":
+        return bin_evidence(np.array(bins.counts), totals)
+    weights, sums = bins.counts.T
+    shifts = np.nan_to_num(_ratio(sums, weights) - totals[1] / totals[0])
+    return shifts[:, None], (shifts**2 * weights / totals[0])[:, None]
+
+
+def slots_in_use(bins: ColumnBins) -> Flags:
+    """Mark the slots worth a line or a column: all but special, other or missing with no rows."""
+    used = np.asarray(bins.counts.any(axis=1))
+    groups = getattr(bins, "groups", None)
+    used[: bins.n_bins] |= True if groups is None else np.array(list(map(bool, groups)))
+    return used
+
+
+def bin_table(bins: ColumnBins, target: Target) -> dict[str, Any]:
+    counts, weights = bins.counts, target.weights(bins.counts)
+    columns: dict[str, Any] = {
+        "code": slot_codes(bins),
+        "bin": np.array(bins.labels(), object),
+        "count": _whole(weights),
+        "share": weights / weights.sum(),
+    }
+    if target.task != "none":
+        woe, value = evidence(bins, target)
+        if target.task == "continuous":
+            columns |= {"mean": _ratio(counts[:, 1], weights), "woe": woe[:, 0]}
+        elif target.n_columns == 2:
+            columns |= {"events": _whole(counts[:, 1]), "event_rate": _ratio(counts[:, 1], weights)}
+            columns["woe"] = woe[:, 0]
+        else:
+            for c, label in enumerate(target.classes.tolist()):
+                columns |= {
+                    f"rate_{label}": _ratio(counts[:, c], weights),
+                    f"woe_{label}": woe[:, c],
+                }
+        columns["iv"] = value.sum(axis=1)
+    used = slots_in_use(bins)
+    return {name: values[used].tolist() for name, values in columns.items()}
+
+
+def summary_row(bins: ColumnBins, target: Target) -> dict[str, Any]:
+    weights = target.weights(bins.counts)
+    row = {
+        "kind": getattr(bins, "kind", "category"),
+        "bins": int(slots_in_use(bins)[: bins.n_bins].sum()),
+        "missing_share": float(weights[-1] / weights.sum()),
+    }
+    if target.task != "none":
+        row["iv"] = float(evidence(bins, target)[1].sum())
+    return row
+
+
+def _ratio(sums: Floats, weights: Floats) -> Floats:
+    return sums / np.where(weights > 0, weights, np.nan)
+
+
+def _whole(counts: Floats) -> Any:
+    return counts.astype(np.int64) if (counts == np.round(counts)).all() else counts

@@ -1,0 +1,181 @@
+"""A `Dataset` whose parts are the partitions of a Dask DataFrame. Only small tables travel."""
+
+import functools
+import operator
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, Generic, NamedTuple, TypeVar
+
+import dask
+import numpy as np
+
+from coarsely.core.categories import factorize
+from coarsely.core.errors import InputError
+from coarsely.core.limits import MAX_CLASSES
+from coarsely.core.parts import Parts
+from coarsely.core.table import Schema, Source, find_column
+from coarsely.core.targets import as_classes, as_frequencies, check_classes, checked_weights
+from coarsely.core.threads import spans
+from coarsely.core.types import Floats, Name
+from coarsely.counts.cuts import distinct_values, quantile_boundaries, quantile_cuts, short_decimals
+from coarsely.counts.dataset import Dataset, Part
+from coarsely.counts.specials import SpecialValues, special_numbers
+from coarsely.counts.target import Need, Target, read_target
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+_FAN_IN = 8
+_FIRST_CELLS, _ZOOM = 1024, 256
+
+
+@dataclass(frozen=True)
+class Partitions(Generic[Item]):
+    delayed: Sequence[Any]
+
+    def reduce(
+        self, function: Callable[[Item], Result], combine: Callable[[Result, Result], Result]
+    ) -> Result:
+        results, fold = self._map(function), dask.delayed(partial(functools.reduce, combine))
+        while len(results) > 1:
+            results = [fold(results[span]) for span in spans(len(results), _FAN_IN)]
+        combined: Result = results[0].compute()
+        return combined
+
+    def keep(self, function: Callable[[Item], Result]) -> Parts[Result]:
+        return Partitions(dask.persist(*self._map(function)))
+
+    def _map(self, function: Callable[[Item], Any]) -> list[Any]:
+        shared = dask.delayed(function, traverse=False)  # sent once, not once for each partition
+        return [dask.delayed(operator.call)(shared, part) for part in self.delayed]
+
+
+class ClusterDataset(Dataset):
+    def exact_quantiles(self, n_bins: int) -> dict[int, Floats]:
+        """Find the cuts that a global sort would, by counting ever finer cells around each."""
+        ranges, found = self.ranges(), {}
+        grids = self.map_sample(partial(quantile_cuts, n_bins=_FIRST_CELLS), self.numeric)
+        while grids:
+            survey = partial(_survey_cells, grids=grids, specials=self.specials, ranges=ranges)
+            finer = {}
+            for j, cells in self.parts.reduce(survey, _combine_cells).items():
+                weights, lows, highs = cells[:, cells[0] > 0]
+                opening = quantile_boundaries(weights.copy(), n_bins)
+                beside = np.union1d(opening - 1, opening) if len(opening) else range(len(weights))
+                mixed = [i for i in beside if lows[i] < highs[i] and n_bins > 1]
+                steps = np.linspace(0, 1, _ZOOM)[1:]
+                if mixed:
+                    zoom = [lows[i] * (1 - steps) + highs[i] * steps for i in mixed]
+                    finer[j] = np.union1d(grids[j], np.concatenate(zoom))
+                found[j] = short_decimals(highs[opening - 1], lows[opening])
+            grids = finer
+        return found
+
+
+def _survey_cells(
+    part: Part, grids: dict[int, Floats], specials: Sequence[Floats], ranges: Floats
+) -> dict[int, Floats]:
+    """Return each cell's weight, lowest value and highest value, as three rows."""
+    found = {}
+    for j, cuts in grids.items():
+        column = part.table.numbers.column(j)
+        beyond = np.isinf(column) & ~np.isin(column, specials[j])
+        column = np.where(beyond, column.clip(*ranges[:, j]), column)
+        values, weights = distinct_values(column, part.outcome.weights, specials[j])
+        ends = np.concatenate([[0], np.searchsorted(values, cuts), [len(values)]])
+        filled = np.flatnonzero(np.diff(ends))
+        found[j] = np.repeat([[0], [np.inf], [-np.inf]], len(cuts) + 1, axis=1)
+        starts, lasts = ends[filled], ends[filled + 1] - 1
+        found[j][:, filled] = np.add.reduceat(weights, starts), values[starts], values[lasts]
+    return found
+
+
+def _combine_cells(first: dict[int, Floats], second: dict[int, Floats]) -> dict[int, Floats]:
+    return {
+        j: np.array([a[0] + b[0], np.minimum(a[1], b[1]), np.maximum(a[2], b[2])])
+        for j, a in first.items()
+        for b in [second[j]]
+    }
+
+
+class _Survey(NamedTuple):
+    """What the first pass learns from the target and the weights."""
+
+    lengths: list[int]
+    labels: list[Any]
+    """The distinct labels; past the limit on classes, just enough of them to tell."""
+    weight: float
+
+    def merged(self, other: "_Survey") -> "_Survey":
+        labels = list(dict.fromkeys(self.labels + other.labels))[: MAX_CLASSES + 1]
+        return _Survey(self.lengths + other.lengths, labels, self.weight + other.weight)
+
+
+def read_partitions(
+    X: Any, y: Any, sample_weight: Any, need: Need, guidance: Name | None, specials: SpecialValues
+) -> Dataset:
+    source, without = Source(X._meta_nonempty), []
+    if guidance is not None:
+        without = [find_column(source.names, guidance)]
+        y = X[X.columns[without[0]]]
+    sample = source.read(without=without)
+    frames = X.to_delayed()
+    labels, weights = (
+        _beside(frames, v, n) for v, n in [(y, "y"), (sample_weight, "sample_weight")]
+    )
+    # The labels alone tell the lengths, and are much less to read.
+    first_pass = Partitions[Any](
+        list(zip(frames if y is None else labels, labels, weights, strict=True))
+    )
+    survey = first_pass.reduce(_survey, _Survey.merged)
+    n_rows = sum(survey.lengths)
+    if not n_rows or not survey.weight:
+        raise InputError("The table is empty: it has no rows with any weight.")
+    distinct = None if y is None else as_classes(survey.labels)
+    target, _ = read_target(distinct, len(survey.labels), None, need)
+    read = dask.delayed(partial(_read_part, sample.schema, target, survey.weight, n_rows))
+    pieces = enumerate(zip(frames, labels, weights, strict=True))
+    parts = Partitions[Part]([read(index, *piece) for index, piece in pieces])
+    numbers = special_numbers(sample, specials)
+    data = ClusterDataset(sample.schema, target, parts, survey.lengths, numbers, n_jobs=1)
+    if sample_weight is not None and target.task == "classes" and need != "optional":
+        check_classes(target.classes[data.totals() > 0])
+    return data
+
+
+def _beside(frames: Sequence[Any], column: Any, name: str) -> Sequence[Any]:
+    if column is None:
+        return [None] * len(frames)
+    if not type(column).__module__.startswith("dask") or column.npartitions != len(frames):
+        raise InputError(
+            f"With a Dask DataFrame, {name} must be a Dask Series with the same partitions, "
+            "such as one of its columns."
+        )
+    return list(column.to_delayed())
+
+
+def _survey(piece: tuple[Any, Any, Any]) -> _Survey:
+    rows, y, sample_weight = piece
+    codes, values = (np.empty(0, int), []) if y is None else factorize(y)
+    present = np.flatnonzero(np.bincount(codes[codes >= 0]))[: MAX_CLASSES + 1]
+    labels = [values[i] for i in present] + [None] * bool((codes < 0).any())
+    weight = len(rows) if sample_weight is None else checked_weights(sample_weight, len(rows)).sum()
+    return _Survey([len(rows)], labels, float(weight))
+
+
+def _read_part(
+    schema: Schema,
+    target: Target,
+    total_weight: float,
+    n_rows: int,
+    index: int,
+    frame: Any,
+    y: Any,
+    sample_weight: Any,
+) -> Part:
+    table = Source(frame).read_like(schema, "The first partition", n_jobs=1)
+    weights = None
+    if sample_weight is not None:
+        weights = as_frequencies(checked_weights(sample_weight, len(frame)), total_weight, n_rows)
+    return Part(index, table, target.outcome(y, len(frame), weights))

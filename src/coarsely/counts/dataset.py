@@ -1,0 +1,223 @@
+"""Training rows, and the few questions that fitting asks of them.
+
+Each question is one pass whose answers combine across parts, so a table in memory and a table
+spread over a cluster give the same fit through the same code.
+"""
+
+import operator
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
+from itertools import accumulate
+from typing import NamedTuple, TypeVar
+
+import numpy as np
+
+from coarsely.core.limits import MAX_SHARED_VALUES, check_limit
+from coarsely.core.numbers import Block, Numbers
+from coarsely.core.parts import Parts
+from coarsely.core.table import Schema, Table
+from coarsely.core.threads import map_threads, spans
+from coarsely.core.types import Array, Floats, Ints
+from coarsely.counts.cuts import Distinct, distinct_values, quantile_cuts
+from coarsely.counts.grid import NO_VALUES, Grid, Outcome, count_bins, count_codes, split_table
+from coarsely.counts.ranges import column_ranges
+from coarsely.counts.target import Target
+
+Result = TypeVar("Result")
+
+SAMPLE_ROWS = 131_072
+"""Past this many rows, candidate cuts come from a fixed sample. Counts always use every row."""
+
+_SORT_COST = 10
+
+
+@dataclass(frozen=True)
+class Part:
+    index: int
+    table: Table
+    outcome: Outcome
+
+
+class KeyedCounts(NamedTuple):
+    """A count table with one row for each of the sorted `keys`, and a last row for missing."""
+
+    keys: Array
+    table: Floats
+
+    def merged(self, other: "KeyedCounts") -> "KeyedCounts":
+        keys, rows = np.unique(np.concatenate([self.keys, other.keys]), return_inverse=True)
+        remedy = "Drop the column if it is an identifier, or start from quantiles."
+        check_limit("One column's number of distinct values", len(keys), MAX_SHARED_VALUES, remedy)
+        table = np.zeros((len(keys) + 1, self.table.shape[1]))
+        table[np.append(rows[: len(self.keys)], -1)] = self.table
+        table[np.append(rows[len(self.keys) :], -1)] += other.table
+        return KeyedCounts(keys, table)
+
+
+@dataclass(frozen=True)
+class Dataset:
+    schema: Schema
+    target: Target
+    parts: Parts[Part]
+    lengths: Sequence[int]
+    specials: Sequence[Floats]
+    """For each column, the numbers that are codes and not measurements."""
+    n_jobs: int | None
+
+    @property
+    def n_rows(self) -> int:
+        return sum(self.lengths)
+
+    @property
+    def numeric(self) -> list[int]:
+        return [j for j, kind in enumerate(self.schema.kinds) if kind != "category"]
+
+    def grid(self, cuts: dict[int, Floats]) -> Grid:
+        return Grid.of([cuts.get(j, NO_VALUES) for j in range(len(self.specials))], self.specials)
+
+    def totals(self) -> Floats:
+        """Return the weight of each class."""
+        return self.parts.reduce(_totals, operator.add)
+
+    def ranges(self) -> Floats:
+        """Return a row of each column's lowest ordinary value, and a row of its highest."""
+        measure = partial(_ranges, specials=self.grid({}), n_jobs=self.n_jobs)
+        return self.parts.reduce(measure, _widest)
+
+    def count(self, cuts: dict[int, Floats]) -> dict[int, Floats]:
+        """Return the count table of each column that is given cuts."""
+        return self._tables(_count, cuts)
+
+    def sum_values(self, cuts: dict[int, Floats]) -> dict[int, Floats]:
+        """Return each slot's weight, and the sum of its values less the column's first cut."""
+        return self._tables(_sum_values, cuts)
+
+    def _tables(self, tally: Callable[..., Floats], cuts: dict[int, Floats]) -> dict[int, Floats]:
+        if not cuts:
+            return {}
+        grid = self.grid(cuts)
+        count = partial(tally, grid=grid, columns=list(cuts), n_jobs=self.n_jobs)
+        tables = split_table(self.parts.reduce(count, operator.add), grid)
+        return {j: tables[j] for j in cuts}
+
+    def count_levels(self) -> dict[int, KeyedCounts]:
+        """Return the count table of each category column, by level."""
+        if "category" not in self.schema.kinds:
+            return {}
+        return self.parts.reduce(partial(_count_levels, n_jobs=self.n_jobs), _merge_each)
+
+    def count_values(self, column: int) -> KeyedCounts:
+        """Return the count table of one numeric column, by distinct value."""
+        return self.parts.reduce(partial(_count_values, column=column), KeyedCounts.merged)
+
+    def map_sample(
+        self, function: Callable[[Distinct], Result], columns: Sequence[int]
+    ) -> dict[int, Result]:
+        """Apply `function` to the distinct values of each column, in the fixed sample of rows."""
+        return self._map_distinct(function, columns, *self._sample(columns))
+
+    def exact_quantiles(self, n_bins: int) -> dict[int, Floats]:
+        """Return quantile cuts of each numeric column, from all of its rows."""
+        whole = self.parts.reduce(lambda part: part, lambda first, _: first)
+        cut = partial(quantile_cuts, n_bins=n_bins)
+        return self._map_distinct(cut, self.numeric, whole.table.numbers, whole.outcome.weights)
+
+    def _map_distinct(
+        self,
+        function: Callable[[Distinct], Result],
+        columns: Sequence[int],
+        numbers: Numbers,
+        weights: Floats | None,
+    ) -> dict[int, Result]:
+        def apply(block: Block) -> list[tuple[int, Result]]:
+            pairs = zip(block.columns.tolist(), block.read(slice(None)), strict=True)
+            return [(j, function(distinct_values(x, weights, self.specials[j]))) for j, x in pairs]
+
+        numbers = numbers.only(columns)
+        work = numbers.size * _SORT_COST if numbers.n_rows > 2000 else 0
+        found = map_threads(apply, numbers.column_groups(), self.n_jobs, work)
+        return dict(sorted((pair for pairs in found for pair in pairs), key=lambda pair: pair[0]))
+
+    def _sample(self, columns: Sequence[int]) -> tuple[Numbers, Floats | None]:
+        if not columns:
+            return Numbers([], 0), None
+        rows = np.arange(min(self.n_rows, SAMPLE_ROWS))
+        if self.n_rows > SAMPLE_ROWS:
+            # One row from each stretch, at a seeded place, so that periodic data cannot fool it.
+            edges = np.arange(SAMPLE_ROWS + 1) * self.n_rows // SAMPLE_ROWS
+            rows = np.random.default_rng(0).integers(edges[:-1], edges[1:])
+        starts = [0, *accumulate(self.lengths)]
+        take = partial(_take, rows=rows, starts=starts, columns=columns, n_jobs=self.n_jobs)
+        values, weights = zip(*self.parts.reduce(take, operator.add), strict=True)
+        matrix = values[0] if len(values) == 1 else np.concatenate(values, axis=1)
+        block = Block(matrix.T, np.arange(len(columns)), np.array(columns))
+        return Numbers([block], len(rows)), None if weights[0] is None else np.concatenate(weights)
+
+
+def _totals(part: Part) -> Floats:
+    totals: Floats = count_codes(np.zeros(part.table.n_rows, np.int32), 1, part.outcome)[0]
+    return totals
+
+
+def _ranges(part: Part, specials: Grid, n_jobs: int | None) -> Floats:
+    return column_ranges(part.table.numbers, specials, part.outcome.weights, n_jobs)
+
+
+def _widest(first: Floats, second: Floats) -> Floats:
+    return np.array([np.minimum(first[0], second[0]), np.maximum(first[1], second[1])])
+
+
+def _count(part: Part, grid: Grid, columns: list[int], n_jobs: int | None) -> Floats:
+    return count_bins(part.table.numbers.only(columns), grid, part.outcome, n_jobs)
+
+
+def _sum_values(part: Part, grid: Grid, columns: list[int], n_jobs: int | None) -> Floats:
+    outcome = Outcome(2, weights=part.outcome.weights)
+    return count_bins(part.table.numbers.only(columns), grid, outcome, n_jobs, sum_values=True)
+
+
+def _count_levels(part: Part, n_jobs: int | None) -> dict[int, KeyedCounts]:
+    def count(j: int) -> KeyedCounts:
+        column = part.table.categories[j]
+        table = count_codes(column.codes, len(column.levels), part.outcome)
+        order = sorted(
+            np.flatnonzero(table[:-1].any(axis=1)).tolist(), key=column.levels.__getitem__
+        )
+        return KeyedCounts(np.array(column.levels, object)[order], table[[*order, -1]])
+
+    columns = list(part.table.categories)
+    tables = map_threads(count, columns, n_jobs, part.table.n_rows * len(columns))
+    return dict(zip(columns, tables, strict=True))
+
+
+def _merge_each(
+    first: dict[int, KeyedCounts], second: dict[int, KeyedCounts]
+) -> dict[int, KeyedCounts]:
+    return {j: counts.merged(second[j]) for j, counts in first.items()}
+
+
+def _count_values(part: Part, column: int) -> KeyedCounts:
+    values, codes = np.unique(part.table.numbers.column(column), return_inverse=True)
+    values = values[~np.isnan(values)]  # NaN sorts last, so its code is the missing row
+    return KeyedCounts(values, count_codes(codes, len(values), part.outcome))
+
+
+def _take(
+    part: Part, rows: Ints, starts: list[int], columns: Sequence[int], n_jobs: int | None
+) -> list[tuple[Floats, Floats | None]]:
+    first, last = np.searchsorted(rows, starts[part.index : part.index + 2])
+    own = rows[first:last] - starts[part.index]
+    taken = np.empty((len(columns), len(own)))
+    places = np.zeros(len(part.table.schema.names), np.int64)
+    places[list(columns)] = np.arange(len(columns))
+
+    def copy(task: tuple[Block, slice]) -> None:
+        block, span = task
+        chosen = span if len(own) == part.table.n_rows else own[span]
+        taken[places[block.columns], span] = block.read(chosen)
+
+    blocks = part.table.numbers.only(columns).blocks
+    tasks = [(b, span) for b in blocks for span in spans(len(own), 64 + 65_536 // len(b.columns))]
+    map_threads(copy, tasks, n_jobs, taken.size)
+    return [(taken, None if part.outcome.weights is None else part.outcome.weights[own])]

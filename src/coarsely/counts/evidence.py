@@ -1,0 +1,64 @@
+"""Weight of evidence and information value, from counts.
+
+A bin's weight of evidence is ln(its share of the events / its share of the non-events), so higher
+means riskier. A bin that lacks one class gets half a row of it, and the same share of the other
+class: the value stays finite, and keeps its sign. Every other bin is left exactly as counted.
+"""
+
+import numpy as np
+
+from coarsely.core.kernels import kernel
+from coarsely.core.types import Floats
+
+
+@kernel
+def _evidence(
+    events: float, others: float, all_events: float, all_others: float
+) -> tuple[float, float]:
+    if all_events <= 0 or all_others <= 0:
+        return 0.0, 0.0
+    share, other_share = events / all_events, others / all_others
+    padding = 0.5 / all_events if events <= 0 else 0.5 / all_others if others <= 0 else 0.0
+    woe = np.log((share + padding) / (other_share + padding))
+    return woe, (share - other_share) * woe
+
+
+@kernel
+def bin_evidence(table: Floats, totals: Floats) -> tuple[Floats, Floats]:
+    """Return each bin's WoE and IV: for the second of two classes, or for each against the rest."""
+    n_bins, n_classes = table.shape
+    first = 1 if n_classes == 2 else 0
+    woe, value = np.empty((n_bins, n_classes - first)), np.empty((n_bins, n_classes - first))
+    for c in range(first, n_classes):
+        all_others = _others(totals, c)
+        for i in range(n_bins):
+            pair = _evidence(table[i, c], _others(table[i], c), totals[c], all_others)
+            woe[i, c - first], value[i, c - first] = pair
+    return woe, value
+
+
+@kernel
+def run_values(table: Floats, totals: Floats, least: float) -> Floats:
+    """Return the IV of each run `table[i:j]` as one bin, or -inf if it weighs under `least`."""
+    n_cells, n_classes = table.shape
+    values = np.full((n_cells + 1, n_cells + 1), -np.inf)
+    for c in range(1 if n_classes == 2 else 0, n_classes):
+        all_others, rest = _others(totals, c), np.empty(n_cells)
+        for i in range(n_cells):
+            rest[i] = _others(table[i], c)
+        for i in range(n_cells):
+            events, others = 0.0, 0.0
+            for j in range(i, n_cells):
+                events, others = events + table[j, c], others + rest[j]
+                if events + others >= least:
+                    value = _evidence(events, others, totals[c], all_others)[1]
+                    values[i, j + 1] = max(values[i, j + 1], 0.0) + value
+    return values
+
+
+@kernel
+def _others(counts: Floats, left_out: int) -> float:
+    total = 0.0
+    for c in range(len(counts)):
+        total += counts[c] if c != left_out else 0.0
+    return total

@@ -1,0 +1,50 @@
+"""Turn the arguments of `fit` into a `Dataset`."""
+
+from typing import Any
+
+import narwhals as nw
+
+from coarsely.core.errors import InputError
+from coarsely.core.parts import Whole
+from coarsely.core.table import Source, find_column
+from coarsely.core.targets import as_frequencies, read_weights
+from coarsely.core.threads import check_jobs
+from coarsely.core.types import Name
+from coarsely.counts.dataset import Dataset, Part
+from coarsely.counts.specials import SpecialValues, special_numbers
+from coarsely.counts.target import Need, read_target
+
+
+def read_dataset(
+    X: Any,
+    y: Any,
+    sample_weight: Any,
+    need: Need,
+    *,
+    guidance: Name | None = None,
+    special_values: SpecialValues = None,
+    n_jobs: int | None = None,
+) -> Dataset:
+    """Read a table with its target: `y`, or the column of `X` that `guidance` names."""
+    check_jobs(n_jobs)
+    if guidance is not None and y is not None:
+        raise InputError(
+            "Give the target as y or as guidance_columns, not both: in a pipeline the guidance "
+            "column would leak the target into the next step."
+        )
+    if nw.dependencies.is_dask_dataframe(X):
+        from coarsely.counts.cluster import read_partitions
+
+        return read_partitions(X, y, sample_weight, need, guidance, special_values)
+    source, without = Source(X), []
+    if guidance is not None:
+        without = [find_column(source.names, guidance)]
+        y = source.column(without[0])
+    table = source.read(without=without, n_jobs=n_jobs)
+    weights = read_weights(sample_weight, table.n_rows)
+    if weights is not None:
+        weights = as_frequencies(weights, float(weights.sum()), table.n_rows)
+    target, outcome = read_target(y, table.n_rows, weights, need)
+    specials = special_numbers(table, special_values)
+    parts = Whole(Part(0, table, outcome))
+    return Dataset(table.schema, target, parts, [table.n_rows], specials, n_jobs)

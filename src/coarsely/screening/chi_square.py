@@ -1,0 +1,143 @@
+"""Test the columns of a frame, one pair at a time."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from coarsely.core.checks import check_flag, check_int, check_real
+from coarsely.core.errors import InputError
+from coarsely.core.frames import library_of, result_frame
+from coarsely.core.kernels import frozen
+from coarsely.core.parts import Whole
+from coarsely.core.table import Source, Table, find_column
+from coarsely.core.types import Codes, Name
+from coarsely.counts.chi_square import expected_counts
+from coarsely.counts.dataset import Dataset, Part
+from coarsely.counts.grid import NO_VALUES, Outcome, bin_codes
+from coarsely.counts.target import NO_TARGET
+from coarsely.screening.independence import independence
+from coarsely.screening.levels import Levels, count_levels
+
+
+@dataclass(frozen=True)
+class PairResult:
+    """What `ChiSquare.TestIndependence` found. See `Chi2Selector` for the meaning of each field."""
+
+    column: Name
+    statistic: float
+    dof: int
+    p: float
+    log_p: float
+    cramers_v: float
+    test: str
+    important: bool
+    reason: str
+    assumes: str = "the rows are independent observations, which no test can check"
+
+
+class ChiSquare:
+    """Test whether one column of a frame says anything about another.
+
+    Args:
+        dataframe: A pandas, polars or pyarrow frame.
+        yates: Apply Yates' continuity correction to 2 x 2 tables.
+        random_state: The seed of the Monte Carlo test, which serves where counts are small.
+
+    Attributes:
+        p: The p-value of the last test.
+        chi2: Its statistic.
+        dof: Its degrees of freedom.
+        dfObserved: Its counts, with a row for each level of `colY` and a column for each of `colX`.
+        dfExpected: The counts that independence would give.
+
+    Examples:
+        >>> import polars as pl
+        >>> frame = pl.DataFrame({"smokes": ["y", "n"] * 20, "coughs": [1, 0] * 20})
+        >>> result = ChiSquare(frame).TestIndependence("smokes", "coughs")
+        smokes is IMPORTANT for Prediction
+    """
+
+    def __init__(self, dataframe: Any, *, yates: bool = True, random_state: int = 0) -> None:
+        self.df = dataframe
+        self.yates = check_flag("yates", yates)
+        self.random_state = check_int("random_state", random_state, 0)
+        self.p: float | None = None
+        self.chi2: float | None = None
+        self.dof: int | None = None
+        self.dfObserved: Any = None
+        self.dfExpected: Any = None
+
+    def TestIndependence(self, colX: Name, colY: Name, alpha: float = 0.05) -> PairResult:
+        """Test `colX` against the target `colY`, and print the verdict. Missing is a level."""
+        alpha = check_real("alpha", alpha, 0, 1, strict=True)
+        source = Source(self.df)
+        feature, target = (_read_one(source, name) for name in (colX, colY))
+        classes = _count(target, Outcome(), target.n_rows / 10)
+        sizes = classes.table[:, 0]
+        if np.count_nonzero(sizes) < 2:
+            raise InputError(f"The target {colY!r} has only one class, so nothing can be tested.")
+        outcome = Outcome(len(sizes), _class_codes(target, classes))
+        levels = _count(feature, outcome, sizes[sizes > 0].min())
+        is_text = levels.kind == "category"
+        found = independence(
+            levels.table, is_text=is_text, yates=self.yates, seed=self.random_state
+        )
+
+        used, seen = levels.table.any(axis=1), sizes > 0
+        observed = levels.table[used][:, seen].T
+        columns, rows = np.array(levels.labels())[used], np.array(classes.labels())[seen]
+        self.p, self.chi2, self.dof = found.p, found.statistic, found.dof
+        self.dfObserved, self.dfExpected = (
+            self._frame(counts, rows.tolist(), columns.tolist(), colX, colY)
+            for counts in (observed.astype(np.int64), expected_counts(observed))
+        )
+        important = found.p < alpha
+        name = str(colX) if str(colX).isprintable() else repr(colX)
+        if important:
+            print(f"{name} is IMPORTANT for Prediction")
+        else:
+            print(f"{name} is NOT an important predictor. (Discard {name} from model)")
+        return PairResult(
+            colX,
+            found.statistic,
+            found.dof,
+            found.p,
+            found.log_p,
+            found.cramers_v,
+            found.test,
+            important,
+            found.reason(found.p, alpha),
+        )
+
+    def _frame(self, counts: Any, rows: list[str], columns: list[str], x: Name, y: Name) -> Any:
+        library = library_of(self.df)
+        if library == "pandas":
+            frame = type(self.df)(counts, index=rows, columns=columns)
+            return frame.rename_axis(index=y, columns=x)
+        heading = f"{y} (rows)" if str(y) in columns else str(y)
+        return result_frame({heading: rows} | dict(zip(columns, counts.T, strict=True)), library)
+
+
+def _read_one(source: Source, name: Name) -> Table:
+    position = find_column(source.names, name)
+    return source.read(without=set(range(len(source.names))) - {position})
+
+
+def _count(table: Table, outcome: Outcome, smallest_class: float) -> Levels:
+    parts = Whole(Part(0, table, outcome))
+    data = Dataset(table.schema, NO_TARGET, parts, [table.n_rows], [NO_VALUES], None)
+    return count_levels(data, smallest_class)[0]
+
+
+def _class_codes(table: Table, classes: Levels) -> Codes:
+    """Return each row's place in the target's own count table."""
+    if classes.cuts is not None:
+        return frozen(
+            bin_codes(table.numbers.column(0), classes.cuts) % len(classes.table), np.int32
+        )
+    assert classes.values is not None
+    place = {level: i for i, level in enumerate(classes.values)}
+    column = table.categories[0]
+    places = np.array([*(place.get(level, 0) for level in column.levels), len(place)])
+    return frozen(places.take(column.codes), np.int32)

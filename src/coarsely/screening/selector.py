@@ -1,0 +1,175 @@
+"""Test every column against the target, and keep those that matter."""
+
+import operator
+from typing import Any, Literal, Self, TypeAlias, get_args
+
+import numpy as np
+from sklearn.base import TransformerMixin
+
+from coarsely.core.checks import check_choice, check_flag, check_int, check_real
+from coarsely.core.estimator import TableEstimator
+from coarsely.core.frames import library_of, result_frame
+from coarsely.core.lazy import lazily
+from coarsely.core.table import Source
+from coarsely.core.types import Array, Flags, Floats
+from coarsely.counts.dataset import Dataset
+from coarsely.counts.training import read_dataset
+from coarsely.screening.independence import Independence, independence
+from coarsely.screening.levels import count_levels
+
+Correction: TypeAlias = Literal["bh", "holm", "bonferroni", "none"]
+
+
+class Chi2Selector(TransformerMixin, TableEstimator):
+    """Keep the columns that a chi-square test of independence finds related to the target.
+
+    Missing is a level. Numbers with many values are cut at quantiles, without the target's help.
+    Where expected counts are too small for the chi-square law, the p-value is exact or simulated.
+    Rows must be independent observations, which the test cannot check.
+
+    Args:
+        k: Keep the `k` columns of lowest p-value. With None, keep those significant at `alpha`.
+            Constant columns and identifiers are never kept.
+        alpha: The level that the adjusted p-value must be below.
+        correction: The adjustment for testing many columns: "bh" (Benjamini-Hochberg), "holm",
+            "bonferroni" or "none".
+        yates: Apply Yates' continuity correction to 2 x 2 tables.
+        random_state: The seed of the Monte Carlo test.
+        n_jobs: Threads to use. None takes the available cores when the work is large enough.
+
+    Examples:
+        >>> from sklearn.datasets import load_iris
+        >>> Chi2Selector(k=2).fit(*load_iris(return_X_y=True)).get_support()
+        array([False, False,  True,  True])
+    """
+
+    tests_: tuple[Independence, ...]
+    adjusted_p_: Floats
+    support_: Flags
+    library_: str | None
+
+    def __init__(
+        self,
+        k: int | None = None,
+        alpha: float = 0.05,
+        correction: Correction | None = "bh",
+        *,
+        yates: bool = True,
+        random_state: int = 0,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.k = k
+        self.alpha = alpha
+        self.correction = correction
+        self.yates = yates
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+
+    def fit(self, X: Any, y: Any) -> Self:
+        """Test each column of `X` against the labels `y`."""
+        k = None if self.k is None else check_int("k", self.k, 1)
+        alpha = check_real("alpha", self.alpha, 0, 1, strict=True)
+        check_choice("correction", self.correction, [*get_args(Correction), None])
+        yates, seed = (
+            check_flag("yates", self.yates),
+            check_int("random_state", self.random_state, 0),
+        )
+        data = read_dataset(X, y, None, "classes", n_jobs=self.n_jobs)
+        self.tests_ = screen(data, yates=yates, seed=seed)
+        self.adjusted_p_ = adjusted_p(self.tests_, self.correction or "none")
+        self.support_ = self.adjusted_p_ < alpha
+        if k is not None:
+            best = [j for j in self._ranking() if not self.tests_[j].unusable][:k]
+            self.support_ = np.isin(np.arange(len(self.tests_)), best)
+        self.schema_, self.library_ = data.schema, library_of(X)
+        return self
+
+    @property
+    def results_(self) -> Any:
+        """A frame with a row for each column, in the table's order; `rank` 1 is the strongest."""
+        tests, adjusted = self.tests_, self.adjusted_p_.tolist()
+        fields = ["statistic", "dof", "p", "log_p"]
+        columns: dict[str, Any] = {"column": list(self.schema_.names)}
+        columns |= {field: list(map(operator.attrgetter(field), tests)) for field in fields}
+        columns |= {
+            "p_adjusted": adjusted,
+            "cramers_v": [test.cramers_v for test in tests],
+            "test": [test.test for test in tests],
+            "rank": np.argsort(self._ranking()) + 1,
+            "important": self.adjusted_p_ < self.alpha,
+            "selected": self.support_,
+            "reason": [test.reason(p, self.alpha) for test, p in zip(tests, adjusted, strict=True)],
+        }
+        return result_frame(columns, self.library_)
+
+    def get_support(self, indices: bool = False) -> Array:
+        """Mark the kept columns, or with `indices` list their positions."""
+        self._require_fitted()
+        return np.flatnonzero(self.support_) if indices else self.support_.copy()
+
+    @lazily
+    def transform(self, X: Any) -> Any:
+        """Return the kept columns, unchanged: a frame for a frame, and an array for an array."""
+        kept = self.get_support(indices=True).tolist()
+        source = Source(X)
+        picks = list(source.match(self.schema_, type(self).__name__, kept).values())
+        if library_of(X) == "pandas":
+            return X.iloc[:, picks]
+        return source.data[:, picks].to_native() if source.named else source.data[:, picks]
+
+    def get_feature_names_out(self, input_features: Any = None) -> Array:
+        """Name the kept columns."""
+        return np.array(self._input_names(input_features), object)[self.support_]
+
+    def _ranking(self) -> list[int]:
+        keys = [(test.log_p, test.unusable is not None, -test.cramers_v) for test in self.tests_]
+        return sorted(range(len(keys)), key=keys.__getitem__)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.string = tags.target_tags.required = True
+        tags.transformer_tags.preserves_dtype = ["float64", "float32"]
+        return tags
+
+
+def chi2_independence(X: Any, y: Any) -> tuple[Floats, Floats]:
+    """Test each column against the labels, as a score function for `SelectKBest`.
+
+    Returns:
+        The scores and the p-values. A score is -2 ln p: the chi-square that would give the same
+        p-value at two degrees of freedom, so that columns with different numbers of levels compare.
+
+    Examples:
+        >>> scores, _ = chi2_independence([[0]] * 10 + [[2]] * 10 + [[1]] * 20, [0] * 20 + [1] * 20)
+        >>> scores.round(6)
+        array([40.])
+    """
+    log_p = np.array([test.log_p for test in screen(read_dataset(X, y, None, "classes"))])
+    return 0 - 2 * log_p, np.exp(log_p)
+
+
+def screen(data: Dataset, *, yates: bool = True, seed: int = 0) -> tuple[Independence, ...]:
+    return tuple(
+        independence(levels.table, is_text=levels.kind == "category", yates=yates, seed=seed)
+        for levels in count_levels(data, data.totals().min())
+    )
+
+
+def adjusted_p(tests: tuple[Independence, ...], correction: Correction) -> Floats:
+    """Adjust for the number of columns that were really tested."""
+    adjusted = np.ones(len(tests))
+    tested = [j for j, test in enumerate(tests) if not test.unusable]
+    adjusted[tested] = adjust(np.array([tests[j].p for j in tested]), correction)
+    return adjusted
+
+
+def adjust(p: Floats, correction: Correction) -> Floats:
+    n, order = len(p), np.argsort(p)
+    rising, ranks = p[order], np.arange(1, n + 1)
+    if correction == "bh":
+        rising = np.minimum.accumulate((rising * n / ranks)[::-1])[::-1]
+    elif correction == "holm":
+        rising = np.maximum.accumulate(rising * (n + 1 - ranks))
+    elif correction == "bonferroni":
+        rising = rising * n
+    return np.minimum(rising, 1)[np.argsort(order)]
