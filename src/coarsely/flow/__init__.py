@@ -1,1 +1,1 @@
-"""Transfer entropy, its significance, and networks of series."""
+"""Information flow between series: transfer entropy, its significance, and networks."""

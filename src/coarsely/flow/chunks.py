@@ -1,0 +1,119 @@
+"""Count a Dask array where it lies: agree on the symbols, then add up the chunks' tables."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from coarsely.core.errors import InputError
+from coarsely.core.table import Source
+from coarsely.core.threads import spans
+from coarsely.core.types import Array, Floats, Ints, Name
+from coarsely.counts.states import Digit, StateCounts, add_counts
+from coarsely.flow.coding import (
+    Coding,
+    Symbols,
+    alphabet,
+    binned,
+    extremes,
+    factorized,
+    quantile_rows,
+    spelled,
+)
+from coarsely.flow.embedding import Embedding
+from coarsely.flow.recording import Recording, schema_of
+
+Coder = Callable[[Recording], list[Digit]]
+_FAN_IN = 8
+
+
+class ChunkedRecording:
+    """A Dask array of one series, of rows x columns, or of trials x rows x columns."""
+
+    def __init__(self, X: Any) -> None:
+        if np.isnan(X.shape).any():
+            X = X.copy().compute_chunk_sizes()
+        if not 1 <= X.ndim <= 3 or not X.size:
+            raise InputError(f"Expected rows and columns of series, got the shape {X.shape}.")
+        X = X.rechunk(tuple(tuple(size for size in sizes if size) for sizes in X.chunks))
+        self.trials = X[None, :, None] if X.ndim == 1 else X[None] if X.ndim == 2 else X
+        n_trials, n_rows, n_columns = self.trials.shape
+        self.lengths: Ints = np.full(n_trials, n_rows)
+        self.schema = schema_of(Source(np.empty((0, n_columns), X.dtype)))
+
+    def count(
+        self, coding: Coding, embeddings: Sequence[Embedding]
+    ) -> tuple[Symbols, list[StateCounts]]:
+        """Return symbols that have a radix but no rows, and each embedding's table."""
+        import dask
+        from dask.array.overlap import overlap
+
+        columns = embeddings[0].columns
+        used = self.trials[:, :, columns].rechunk({2: -1})
+        coder = _agree(coding, used, columns)
+        totals = []
+        for embedding in embeddings:
+            # Each chunk borrows the rows that its first window looks back on, and no more.
+            extended = overlap(used, {0: 0, 1: (embedding.reach, 0), 2: 0}, "none")
+            tables = _each_chunk(partial(_count, coder, embedding), extended)
+            while len(tables) > 1:
+                tables = [dask.delayed(_add)(*tables[few]) for few in spans(len(tables), _FAN_IN)]
+            totals.append(tables[0])
+        results = dask.compute(*totals)
+        return results[0][0], [table for _, table in results]
+
+
+def _each_chunk(function: Callable[[Array], Any], array: Any) -> list[Any]:
+    import dask
+
+    return list(map(dask.delayed(function), array.to_delayed().ravel()))
+
+
+def _agree(coding: Coding, used: Any, columns: Sequence[Name]) -> Coder:
+    """Make a first pass, if the coding needs one, and return what codes any chunk alike."""
+    import dask
+
+    every = list(range(len(columns)))
+    if coding.quantize == "ordinal":
+        return lambda chunk: list(coding.apply(chunk, every, 1).values())
+    if coding.quantize is False:
+
+        def distinct(block: Array) -> list[list[Any]]:
+            chunk = Recording(block)
+            return [factorized(chunk.parts(j)[0], columns[j])[1] for j in every]
+
+        letters = list(map(alphabet, zip(*dask.compute(*_each_chunk(distinct, used)), strict=True)))
+        return lambda chunk: [
+            spelled([factorized(chunk.parts(j)[0], columns[j])], letters[j]) for j in every
+        ]
+    cuts = _quantiles(coding, used) if coding.quantize == "quantile" else _widths(coding, used)
+    return lambda chunk: binned(chunk.values(every, 1), cuts, 1)
+
+
+def _widths(coding: Coding, used: Any) -> list[Floats]:
+    import dask
+
+    def measure(block: Array) -> Floats:
+        return extremes(Recording(block).values(range(block.shape[2]), 1))
+
+    return coding.widths(extremes(np.hstack(dask.compute(*_each_chunk(measure, used)))))
+
+
+def _quantiles(coding: Coding, used: Any) -> list[Floats]:
+    n_trials, n_rows, n_columns = used.shape
+    rows = quantile_rows(n_trials * n_rows)
+    if not isinstance(rows, slice):
+        used = used.vindex[rows // n_rows, rows % n_rows]
+    return list(map(coding.cuts, Recording(used).values(range(n_columns), 1)))
+
+
+def _count(coder: Coder, embedding: Embedding, block: Array) -> tuple[Symbols, StateCounts]:
+    chunk = Recording(block)
+    symbols = dict(zip(embedding.columns, coder(chunk), strict=True))
+    radices = {j: Digit(np.empty(0, np.int32), digit.radix) for j, digit in symbols.items()}
+    return radices, embedding.count(symbols, chunk.lengths, 1)
+
+
+def _add(*parts: tuple[Symbols, StateCounts]) -> tuple[Symbols, StateCounts]:
+    return parts[0][0], add_counts([table for _, table in parts])

@@ -1,0 +1,177 @@
+"""Turn series into symbols: equal widths, quantiles, ordinal patterns, or the values themselves."""
+
+import math
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from decimal import Decimal
+from typing import Any, Literal, TypeAlias
+
+import numpy as np
+
+from coarsely.core.categories import factorize, recode
+from coarsely.core.checks import check_choice, check_int
+from coarsely.core.errors import InputError
+from coarsely.core.kernels import kernel
+from coarsely.core.limits import MAX_BINS, check_limit
+from coarsely.core.numbers import Numbers
+from coarsely.core.targets import sort_labels
+from coarsely.core.threads import map_threads, spans
+from coarsely.core.types import MISSING, Array, Floats, Ints, Name
+from coarsely.counts.cuts import distinct_values, equal_width_cuts, quantile_cuts
+from coarsely.counts.grid import Grid, encode_bins
+from coarsely.counts.states import Digit
+from coarsely.flow.recording import Recording
+
+Quantize: TypeAlias = bool | Literal["quantile", "ordinal"]
+Symbols: TypeAlias = dict[int, Digit]
+"""The symbols of some columns, by position."""
+
+QUANTILE_ROWS = 2**20
+"""Quantiles of a longer recording come from this many of its rows."""
+MAX_PATTERN = 12  # 13! patterns would not fit in a code
+_BYTE_SYMBOLS = 128
+
+
+@dataclass(frozen=True)
+class Coding:
+    """One of the codings, with its number of bins or its pattern length."""
+
+    quantize: Quantize
+    c: int
+
+    @classmethod
+    def checked(cls, quantize: Any, c: Any) -> "Coding":
+        quantize = bool(quantize) if isinstance(quantize, np.bool_) else quantize
+        check_choice("quantize", quantize, (True, False, "quantile", "ordinal"))
+        if quantize is False:
+            return cls(False, 0)
+        c = check_int("c", c, 2, MAX_BINS)
+        if quantize == "ordinal":
+            check_limit("The pattern length c", c, MAX_PATTERN, "Lengths of 3 or 4 are usual.")
+        return cls(quantize, c)
+
+    @property
+    def memory(self) -> int:
+        """How many earlier rows a symbol depends on."""
+        return self.c - 1 if self.quantize == "ordinal" else 0
+
+    def apply(self, recording: Recording, columns: Sequence[int], n_jobs: int | None) -> Symbols:
+        """Code these columns. All trials share one set of symbols."""
+        work = recording.n_rows * len(columns)
+        if self.quantize is False:
+            digits = map_threads(lambda j: _raw_symbols(recording, j), columns, n_jobs, work / 8)
+            return dict(zip(columns, digits, strict=True))
+        series = recording.values(columns, n_jobs)
+        if self.quantize == "ordinal":
+            digits = map_threads(
+                lambda values: patterns(values, self.c), list(series), n_jobs, work
+            )
+        elif self.quantize == "quantile":
+            samples = list(series[:, quantile_rows(recording.n_rows)])
+            digits = binned(series, map_threads(self.cuts, samples, n_jobs, work), n_jobs)
+        else:
+            digits = binned(series, self.widths(extremes(series)), n_jobs)
+        return dict(zip(columns, digits, strict=True))
+
+    def cuts(self, sample: Floats) -> Floats:
+        return quantile_cuts(distinct_values(sample), self.c)
+
+    def widths(self, ranges: Floats) -> list[Floats]:
+        return [equal_width_cuts(low, high, self.c) for low, high in ranges.tolist()]
+
+
+def extremes(series: Floats) -> Floats:
+    """Return each series' lowest and highest finite value, or NaN if it has none."""
+    ranges = np.array([np.fmin.reduce(series, axis=1), np.fmax.reduce(series, axis=1)]).T
+    return (
+        extremes(np.where(np.isinf(series), np.nan, series)) if np.isinf(ranges).any() else ranges
+    )
+
+
+def quantile_rows(n_rows: int) -> slice | Ints:
+    """Choose all rows, or one from each of many equal stretches, by the length alone."""
+    if n_rows <= QUANTILE_ROWS:
+        return slice(None)
+    edges = np.arange(QUANTILE_ROWS + 1) * n_rows // QUANTILE_ROWS
+    # An even stride could keep step with a periodic signal.
+    return np.random.default_rng(0).integers(edges[:-1], edges[1:])
+
+
+def binned(series: Floats, cuts: Sequence[Floats], n_jobs: int | None) -> list[Digit]:
+    radices = [len(column) + 1 for column in cuts]
+    slots = [code for radix in radices for code in (*range(radix), MISSING)]
+    lookup = np.array(slots, np.int8 if max(radices) <= _BYTE_SYMBOLS else np.int32)
+    codes = np.empty(series.shape, lookup.dtype)
+    encode_bins(Numbers.of(series.T), Grid.of(cuts), lookup, codes, np.arange(len(cuts)), n_jobs)
+    return list(map(Digit, codes, radices))
+
+
+def patterns(values: Floats, length: int) -> Digit:
+    """Code each row by the order of the `length` values that end there. Ties count as rises."""
+    codes = np.full(len(values), MISSING, np.int32)
+    for rows in spans(len(values), 65_536, length - 1):
+        window = [values[rows.start - back : rows.stop - back] for back in range(length)][::-1]
+        code = np.zeros(len(window[0]), np.int32)
+        for place in range(1, length):  # the Lehmer code of the permutation
+            code *= place + 1
+            for earlier in window[:place]:
+                code += earlier > window[place]
+        for column in window:
+            code[np.isnan(column)] = MISSING
+        codes[rows] = code
+    return Digit(codes, math.factorial(length))
+
+
+def factorized(part: Any, name: Name) -> tuple[Array, list[Any]]:
+    """Return the codes and the distinct symbols of a NumPy vector or a narwhals series."""
+    codes, values = factorize(part if isinstance(part, np.ndarray) else part.to_native())
+    for value in values:
+        if isinstance(value, float | np.floating | Decimal) and not float(value).is_integer():
+            raise InputError(
+                f"Column {name!r} holds {value}, which is not a whole number, and quantize=False "
+                "takes the values as symbols. Pass quantize=True, 'quantile' or 'ordinal'."
+            )
+    return codes, values
+
+
+def alphabet(distinct: Iterable[Sequence[Any]]) -> dict[Any, int]:
+    """Give one code to each symbol that any part of a column holds."""
+    symbols = list(dict.fromkeys(value for values in distinct for value in values))
+    return {symbols[i]: code for code, i in enumerate(sort_labels(symbols, [*range(len(symbols))]))}
+
+
+def spelled(parts: Iterable[tuple[Array, list[Any]]], letters: dict[Any, int]) -> Digit:
+    codes = [recode(codes, [letters[value] for value in values]) for codes, values in parts]
+    return Digit(np.concatenate(codes), max(len(letters), 1))
+
+
+def _raw_symbols(recording: Recording, column: int) -> Digit:
+    parts = recording.parts(column)
+    if len(parts) == 1 and (digit := _small_integers(parts[0])):
+        return digit
+    coded = [factorized(part, recording.schema.names[column]) for part in parts]
+    return spelled(coded, alphabet(values for _, values in coded))
+
+
+def _small_integers(part: Any) -> Digit | None:
+    """Code in one pass the usual symbols, which are integers that lie close together."""
+    if not isinstance(part, np.ndarray):
+        if not part.dtype.is_integer() or part.null_count():
+            return None
+        part = part.to_numpy()
+    if not (np.can_cast(part.dtype, np.int64) and part.dtype.isnative):
+        return None
+    codes = np.empty(len(part), np.int8)
+    bits = _subtract(part, int(part[:4096].min()), codes)
+    return Digit(codes, bits + 1) if 0 <= bits < _BYTE_SYMBOLS else None
+
+
+@kernel
+def _subtract(values: Array, low: int, codes: Array) -> int:
+    """Return all the differences' bits together: no less than any, and negative if one is."""
+    bits = 0
+    for i in range(len(values)):
+        difference = np.int64(values[i]) - low
+        codes[i] = difference
+        bits |= int(difference)
+    return bits

@@ -1,0 +1,224 @@
+"""Surrogates: the same series, rearranged so that no information can flow between them.
+
+Every random choice is made before the work is shared out, so results never depend on the workers.
+"""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
+from numbers import Integral
+from typing import Any, NamedTuple, TypeVar
+
+import numpy as np
+
+from coarsely.core.checks import check_int, refuse
+from coarsely.core.errors import InputError
+from coarsely.core.progress import track
+from coarsely.core.tasks import map_tasks
+from coarsely.core.threads import spans
+from coarsely.core.types import Flags, Floats, Ints
+from coarsely.counts.states import Digit
+from coarsely.flow.coding import Symbols
+from coarsely.flow.embedding import Embedding, Windows
+from coarsely.flow.rescoring import ROUNDING, Context
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+MAX_SURROGATES = 1_000_000
+_LANES = 256
+_GOLDEN = (math.sqrt(5) - 1) / 2
+_BATCH = 64
+
+
+class Tape(NamedTuple):
+    """Some surrogates: in lane k, a window takes the source of `windows[start + k]`."""
+
+    windows: Ints
+    kept: Flags
+    """Which lanes count."""
+
+    def measure(self, context: Context, sources: Sequence[Digit]) -> Floats:
+        lanes = [context.along(source.at(self.windows), len(self.kept)) for source in sources]
+        return np.array(lanes)[:, self.kept]
+
+
+@dataclass(frozen=True)
+class Null:
+    """Where each window starts on a tape, and how to make each tape."""
+
+    starts: Ints
+    tapes: Sequence[Callable[[], Tape]]
+    n_surrogates: int
+
+    def measure(self, context: Context, sources: Sequence[Digit], n_jobs: int | None) -> Floats:
+        """Return a row of surrogate values for each source. All sources move together."""
+        work = context.n_windows * len(sources) * (len(self.tapes) + self.n_surrogates / 256)
+        parts = spread(lambda make: make().measure(context, sources), self.tapes, n_jobs, work)
+        return np.hstack(parts)[:, : self.n_surrogates]
+
+
+def circular_shifts(windows: Windows, n_surrogates: int, seed: int) -> Null:
+    """Rotate the source within each trial, which keeps the memory of both series.
+
+    Successive surrogates turn by about the golden section of the trial, from a random start. That
+    spreads them evenly, and with the windows listed in steps of that turn they are adjacent lanes.
+    """
+    rng = np.random.default_rng(seed)
+    sizes = windows.per_trial
+    sizes = sizes[sizes > 0]
+    turns = np.array([_golden_turn(size) for size in sizes.tolist()])
+    n_lanes = _LANES if len(sizes) == 1 else int(min(_LANES, sizes.max()))
+    trial = np.repeat(np.arange(len(sizes)), sizes + n_lanes)
+    place = np.arange(len(trial)) - (np.cumsum(sizes + n_lanes) - sizes - n_lanes)[trial]
+    firsts = (np.cumsum(sizes) - sizes)[trial]
+
+    def tape(offsets: Ints, kept: Flags) -> Tape:
+        return Tape(firsts + (place + offsets[trial]) * turns[trial] % sizes[trial], kept)
+
+    starts = np.empty(len(windows), np.int64)
+    first_lap = place < sizes[trial]
+    starts[tape(0 * sizes, first_lap).windows[first_lap]] = first_lap.nonzero()[0]
+
+    # A slight shift leaves a real coupling in place, so it is no sample of the null.
+    slight = np.minimum(np.maximum(2 * windows.reach + 2, sizes // 400), sizes // 8)
+    tolerated = min(0.05 + 2 * (2 * slight + 1).sum() / len(windows), 0.99)
+    too_few = len(sizes) == 1 and n_surrogates > sizes[0] - 2 * slight[0] - 1
+    tapes, offsets, n_kept = [], rng.integers(sizes), 0
+    while n_kept < n_surrogates:
+        shifts = (offsets + np.arange(n_lanes)[:, None]) * turns % sizes
+        is_slight = np.minimum(shifts, sizes - shifts) <= slight
+        kept = (is_slight * sizes).sum(axis=1) <= tolerated * len(windows)
+        if too_few or sizes.max() < 3:
+            # Shifts must repeat. So does the series as it is, or p would be finer than they allow.
+            kept |= ~shifts.any(axis=1)
+        tapes.append(partial(tape, offsets, kept))
+        offsets = offsets + n_lanes if len(sizes) == 1 else rng.integers(sizes)
+        n_kept += int(kept.sum())
+    return Null(starts, tapes, n_surrogates)
+
+
+def trial_shuffles(windows: Windows, n_surrogates: int, seed: int) -> Null:
+    """Give each trial the source of another, at the same time since the trial began."""
+    if np.count_nonzero(windows.per_trial) < 2:
+        raise InputError(
+            "surrogates='trials' needs several trials: an array of trials x rows x columns, or a "
+            "list of tables. For one recording use surrogates='shift'."
+        )
+    lengths = windows.lengths
+    trial = np.repeat(np.arange(len(lengths)), windows.per_trial)
+    first_rows = np.cumsum(lengths) - lengths
+    time = windows.rows - first_rows[trial]
+    window_at = np.full(lengths.sum() + 1, -1)
+    window_at[windows.rows] = np.arange(len(windows))
+
+    def tape(replicate: int) -> Tape:
+        partner = np.random.default_rng([seed, replicate]).permutation(len(lengths))
+        donors, waiting, other = np.empty_like(trial), np.arange(len(trial)), trial
+        while len(waiting):  # a trial with no window at that time passes on to its own partner
+            other, at = partner[other], time[waiting]
+            found = window_at[np.where(at < lengths[other], first_rows[other] + at, -1)]
+            donors[waiting] = found
+            waiting, other = waiting[found < 0], other[found < 0]
+        return Tape(donors, np.ones(1, np.bool_))
+
+    tapes = [partial(tape, replicate) for replicate in range(n_surrogates)]
+    return Null(np.arange(len(windows)), tapes, n_surrogates)
+
+
+NULLS = {"shift": circular_shifts, "trials": trial_shuffles}
+
+
+def source_null(
+    embedding: Embedding,
+    symbols: Symbols,
+    lengths: Ints,
+    kind: str,
+    n_surrogates: int,
+    seed: int,
+    n_jobs: int | None,
+) -> Floats:
+    """Return the information in each surrogate of the embedding's source."""
+    windows = embedding.windows(symbols, lengths)
+    null = NULLS[kind](windows, n_surrogates, seed)
+    given, present = windows.state(embedding.given), windows.state(embedding.present)
+    context = Context(given, present, null.starts)
+    values: Floats = null.measure(context, [windows.state(embedding.source)], n_jobs)[0]
+    return values
+
+
+def p_values(observed: Any, null: Floats) -> Floats:
+    """Return (b + 1) / (n + 1), where b of the n surrogates along the last axis are no smaller."""
+    reached = (null >= np.asarray(observed)[..., None] - ROUNDING).sum(axis=-1)
+    return np.asarray((reached + 1) / (null.shape[-1] + 1))
+
+
+class Search(NamedTuple):
+    """Several candidates, each judged against the best of all of them in every surrogate."""
+
+    values: Floats
+    null: Floats
+
+    @property
+    def effective(self) -> Floats:
+        return np.asarray(self.values - self.null.mean(axis=1))
+
+    @property
+    def scores(self) -> Floats:
+        """Each candidate's value, then its surrogates, in units of its own spread."""
+        both = np.column_stack([self.values, self.null])
+        return np.asarray((both - self.null.mean(axis=1, keepdims=True)) / self._spreads[:, None])
+
+    @property
+    def p_values(self) -> Floats:
+        scores = self.scores
+        return p_values(scores[:, 0], scores[:, 1:].max(axis=0))
+
+    def levels(self, share: float) -> Floats:
+        """Return the value at which each candidate would beat this share of the surrogates."""
+        score = np.quantile(self.scores[:, 1:].max(axis=0), share, method="higher")
+        return np.asarray(self.null.mean(axis=1) + score * self._spreads)
+
+    @property
+    def _spreads(self) -> Floats:
+        return np.asarray(np.maximum(self.null.std(axis=1), 1e-9))
+
+
+def spread(
+    function: Callable[[Item], Result],
+    items: Sequence[Item],
+    n_jobs: int | None,
+    work: float,
+    description: str = "Surrogates",
+) -> list[Result]:
+    """Run tasks on threads or a cluster, in batches that a progress bar can count."""
+    batches = spans(len(items), max(_BATCH, len(items) // 20))
+    return [
+        result
+        for batch in track(batches, description, len(batches))
+        for result in map_tasks(function, items[batch], n_jobs, work / len(batches))
+    ]
+
+
+def check_surrogates(n_surrogates: Any, least: int = 0) -> int:
+    return check_int("n_surrogates", n_surrogates, least, MAX_SURROGATES)
+
+
+def draw_seed(random_state: Any) -> int:
+    """Return the one seed from which every surrogate's own is derived."""
+    if isinstance(random_state, np.random.RandomState):
+        return int(random_state.randint(2**31))
+    if random_state is None or isinstance(random_state, np.random.Generator):
+        return int(np.random.default_rng(random_state).integers(2**63))
+    if isinstance(random_state, bool) or not isinstance(random_state, Integral) or random_state < 0:
+        refuse("random_state", "None, an integer of at least 0 or a generator", random_state)
+    return int(random_state)
+
+
+def _golden_turn(size: int) -> int:
+    """Return a turn that visits every shift before it repeats one."""
+    turn = round(size * _GOLDEN)
+    while math.gcd(turn, size) != 1:
+        turn += 1
+    return turn
