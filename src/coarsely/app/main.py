@@ -11,7 +11,7 @@ from typing import Annotated, NoReturn
 
 import typer
 
-from coarsely.app import terminal
+from coarsely.app import demo, explore, fit, flow, score, terminal
 from coarsely.core.errors import InputError
 
 BAD_INPUT = 2
@@ -25,6 +25,13 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
+app.command()(demo.demo)
+app.command()(fit.fit)
+app.command()(score.score)
+app.command()(score.drift)
+app.command()(explore.screen)
+app.command("bin")(explore.bin_columns)
+app.command()(flow.flow)
 
 
 def _print_version(wanted: bool) -> None:

@@ -7,18 +7,17 @@ import numpy as np
 import polars as pl
 
 from coarsely.core.errors import InputError
-from coarsely.core.types import Kind
+from coarsely.core.types import Array, Kind
 from coarsely.io.cells import BLANKS, LINE
 from coarsely.io.dates import DATE_START, date_readings
 from coarsely.io.missing import AMONG_NUMBERS
-from coarsely.io.numbers import number_readings
+from coarsely.io.numbers import ONE_GROUP, number_readings
 from coarsely.io.options import Habits, ReadOptions
 from coarsely.io.text_columns import as_categories, holds_place_codes, tidied
 
 _WAYS = {"decimal": ("point", "comma"), "dates": ("dmy", "mdy")}
 _TRUTHS = {"true": True, "false": False}
 _ANSWERS = _TRUTHS | {"1": True, "0": False, "1.0": True, "0.0": False, "yes": True, "no": False}
-_ONE_GROUP = r"^[-+]?[1-9]\d{0,2}\.\d{3}$"
 
 
 class _Readings(NamedTuple):
@@ -108,11 +107,11 @@ class ColumnTyper:
         if np.isnan(values).sum() > floats.null_count():
             floats = floats.fill_nan(None)
         whole = not any((np.trunc(part) < part).any() for part in (abs(values[:50]), abs(values)))
-        may_group = mark == "comma" or self._separator is not None
-        if may_group and (not whole or texts.str.contains(".", literal=True).any()):
-            if not _shows_decimals(texts):
+        if not whole or texts.str.contains(".", literal=True).any():
+            if not _shows_decimals(texts, values):
                 return None
-            self._show(cells.name, mark)
+            if mark == "comma" or self._separator is not None:  # a sheet's numbers have no spelling
+                self._show(cells.name, mark)
         if whole and kind is None:
             return None if _are_codes(texts, floats) else _narrowed(floats)
         return floats
@@ -257,21 +256,26 @@ def _all_read(cells: pl.Series, floats: pl.Series) -> bool:
     )
 
 
-def _shows_decimals(texts: pl.Series) -> bool:
+def _shows_decimals(texts: pl.Series, values: Array) -> bool:
     """Tell whether some point cannot be a thousands separator, as that of 1.234 can."""
-    first = next((text for text in texts.head(5) if text and "." in text.strip(".")), None)
-    if first and len(first.partition(".")[2]) != 3:
+    sizes = abs(values[:1000])
+    if ((np.trunc(sizes) < sizes) & ((sizes < 1) | (sizes > 1000))).any() or any(
+        text and "." in text.strip(".") and len(text.partition(".")[2].strip()) != 3
+        for text in texts.head(50).to_list()
+    ):
         return True
     return any(
-        (part.str.contains(r"\d\.|\.\d") & ~part.str.contains(_ONE_GROUP)).any()
+        (part.str.contains(r"\d\.|\.\d") & ~part.str.contains(ONE_GROUP)).any()
         for part in (texts.head(1000), texts)
     )
 
 
 def _are_codes(texts: pl.Series, whole_numbers: pl.Series) -> bool:
     """Leading zeros mark codes, and so do more digits than a float can hold."""
-    long = (whole_numbers.abs() >= 2**53).any() and texts.str.contains(r"^[-+]?\d{16,}$").any()
-    return long or texts.filter(texts.str.starts_with("0")).str.contains(r"^0\d+$").any()
+    long, padded = texts.filter(whole_numbers.abs() >= 2**53), texts.str.starts_with("0")
+    return (
+        long.str.contains(r"^[-+]?\d+$").any() or texts.filter(padded).str.contains(r"^0\d+$").any()
+    )
 
 
 def _are_categories(table: pl.DataFrame) -> bool:
@@ -282,11 +286,8 @@ def _are_categories(table: pl.DataFrame) -> bool:
     units = table["unit"].drop_nulls()
     worded = units.filter(units.str.contains(r"^\p{L}+$") & ~units.str.contains("^[A-Z]{3}$"))
     return (
-        (len(worded) > 0
-        and (units.n_unique() > 1 or values.has_nulls())
-        and len(table) <= 20)
-        or (worded.n_unique() > 5)
-    )
+        len(worded) > 0 and (units.n_unique() > 1 or values.has_nulls()) and len(table) <= 20
+    ) or (worded.n_unique() > 5)
 
 
 def _are_stray(cells: pl.Series, words: pl.Series, values: pl.Series) -> bool:

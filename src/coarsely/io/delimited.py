@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from itertools import chain, islice
 from typing import IO
 
+import numpy as np
 import polars as pl
 
 from coarsely.core.errors import InputError
@@ -42,6 +43,12 @@ class DelimitedCells:
         self._escape = dialect.escape if self._quote else None
         if self._mark == self._quote:
             raise InputError("The separator and the quote must differ. See --separator.")
+        # polars knows neither a space before an opening quote nor a backslash before a quote.
+        mark, quote = (
+            f"\\x{ord(character):02x}" for character in (self._mark, self._quote or "\0")
+        )
+        odd = [f"{mark} +{quote}", f"\n +{quote}", f"^ +{quote}"] + [r"\\"] * bool(self._escape)
+        self._unusual_quoting = quote if self._mark == " " else "|".join(odd)
         csv.field_size_limit(max(csv.field_size_limit(), _LONGEST_CELL))
 
     def head(self, n_rows: int) -> list[Row]:
@@ -70,24 +77,20 @@ class DelimitedCells:
                 yield cells
 
     def _split_regular(self, block: str, schema: dict[str, type[pl.String]]) -> pl.DataFrame | None:
-        whole = pl.Series([block if block.endswith("\n") else block + "\n"])
-
-        def count(text: str) -> int:
-            return int(whole.str.count_matches(text, literal=True)[0])
-
         quoted = self._quote is not None and self._quote in block
-        if quoted and (
-            self._mark == " "
-            or (self._escape and self._escape in block)
-            or count(f" {self._quote}") > count(f" {self._quote}{self._quote}")
-        ):
+        if quoted and pl.Series([block]).str.contains(self._unusual_quoting).item():
             return None
         if self._mark == " ":
-            whole = whole.str.replace_all("(?m)^[ \t]+|[ \t]+$", "").str.replace_all("[ \t]+", " ")
-            block = whole[0]
+            trimmed = pl.Series([block]).str.replace_all("(?m)^[ \t]+|[ \t]+$", "")
+            block = trimmed.str.replace_all("[ \t]+", " ").item()
+        content = (block if block.endswith("\n") else block + "\n").encode()
+
+        def count(character: str) -> int:
+            return int(np.count_nonzero(np.frombuffer(content, np.uint8) == ord(character)))
+
         try:
             cells = pl.read_csv(
-                block.encode(),
+                content,
                 has_header=False,
                 separator=self._mark,
                 quote_char=self._quote,
@@ -131,9 +134,10 @@ class DelimitedCells:
         if self._mark == " ":
             lines = (text.replace("\t", " ").strip(" \n") + "\n" for text in lines)
         elif self._quote:
-            quote = re.escape(self._quote)
-            padding = re.compile(f"(?<=[^{quote}]{quote}) +(?={re.escape(self._mark)}|$)")
-            lines = (padding.sub("", s) if f"{self._quote} " in s else s for s in lines)
+            mark, quote = re.escape(self._mark), re.escape(self._quote)
+            cell = f"{quote}(?:[^{quote}]|{quote}{quote})*+{quote}"
+            padded = re.compile(f"(?<![^{mark}]) *({cell}) *(?={mark}|$)")
+            lines = (padded.sub(r"\1", s) if f"{self._quote} " in s else s for s in lines)
         reader = csv.reader(
             lines,
             delimiter=self._mark,

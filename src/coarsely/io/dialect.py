@@ -38,7 +38,7 @@ def sniff(sample: str) -> Dialect:
     aligned = _is_aligned(lines)
     # Only the lenient pass sees through ragged rows, which the reader then reports by their line.
     found = _ask(lines, lenient=False) or (None if aligned else _ask(lines, lenient=True))
-    if not found:
+    if not found or (aligned and sum(found[0] in line for line in lines) <= len(lines) / 2):
         return Dialect(" " if aligned else ",")
     separator, quote, escape = found
     # Quotes may first appear after the sample, and an apostrophe alone is not one.

@@ -15,6 +15,7 @@ from coarsely.io.missing import AMONG_NUMBERS
 _VALUE = re.compile(r"[-+(−$€£¥ ]*[.,]?\d[\d.,:/' \u00a0T+-]*([eE][-+]?\d+)?[ %$€£)Z]*")  # noqa: RUF001
 _NO_NAME = re.compile(r"(Unnamed: \d+)?")
 _LAST_TITLE_ROW = 25
+_COLUMNS_JUDGED = 300
 
 
 @dataclass(frozen=True)
@@ -54,7 +55,8 @@ def find_layout(cells: Cells, header_line: int | None) -> Layout:
 
 
 def clean_name(name: str) -> str:
-    return re.sub(r"\s*\n\s*", " ", unicodedata.normalize("NFC", name).strip())
+    name = re.sub(r"\s*\n\s*", " ", unicodedata.normalize("NFC", name).strip())
+    return name + "_" if re.fullmatch(r"\*|\^.*\$", name) else name  # polars sees a pattern there
 
 
 def _under_header(rows: list[Row], at: int) -> Layout:
@@ -121,13 +123,13 @@ def _measured_columns(rows: list[Row]) -> set[int]:
     """Return the columns that hold mostly numbers or dates."""
     balance: Counter[int] = Counter()
     for row in rows[:30]:
-        for i, cell in enumerate(row.cells):
+        for i, cell in enumerate(row.cells[:_COLUMNS_JUDGED]):
             balance[i] += _is_value(cell) or -_is_word(cell)
     return {i for i, count in balance.items() if count > 0}
 
 
 def _words_over(row: Row, measured: set[int]) -> int:
-    return sum(_is_word(cell) for i, cell in enumerate(row.cells) if i in measured)
+    return sum(_is_word(row.cells[i]) for i in measured if i < len(row.cells))
 
 
 def _names_all(row: Row, measured: set[int]) -> bool:
@@ -153,9 +155,9 @@ def _top_row(rows: list[Row], width: int, measured: set[int]) -> int:
     last = next(full, 0)
     # Titles may be as wide as the table. Then an empty row parts them from it.
     for i, (above, row) in enumerate(pairwise(rows[:-1][:_LAST_TITLE_ROW]), 1):
-        names_all = _names_all(row, measured) and fullness(row) >= usual
         parted = row.line > above.line + 1 and any(map(_is_value, rows[i + 1].cells))
-        if names_all and parted and _are_titles(rows[:i], row, measured):
+        names_all = parted and _names_all(row, measured) and fullness(row) >= usual
+        if names_all and _are_titles(rows[:i], row, measured):
             return i
     return max(range(last + 1), key=likeness)
 

@@ -4,6 +4,9 @@ import polars as pl
 
 from coarsely.io.options import DecimalMark
 
+ONE_GROUP = r"^[-+]?[1-9]\d{0,2}\.\d{3}$"
+"""Such as 1.234, which is a thousand times more where the decimal mark is a comma."""
+
 _CURRENCY = r"(?:[A-Z]{0,2}\p{Sc}|USD|EUR|GBP|CHF)"
 _UNIT = r"%|\p{Sc}|[kmµμ]?g|[kcm]m|m[lL]|lbs?| [\p{L}°][\p{L}/²2.]{0,9}"
 _PARTS = (

@@ -125,7 +125,7 @@ class TableFile:
             names = [name for name in names if name not in unwanted]
             if not names:
                 raise InputError("No column is left to read.")
-            return self._convert(cells.select(pl.selectors.by_name(*names, LINE)), texts).rechunk()
+            return self._convert(cells.select(*names, LINE), texts).rechunk()
 
     def batches(
         self,

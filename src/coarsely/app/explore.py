@@ -1,0 +1,104 @@
+"""`coarsely screen` and `coarsely bin`: tables that describe each column against the target."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, Literal
+
+from typer import Option
+
+from coarsely.app.options import Drop, File, Positive, TableFormat, Target, reads_table
+from coarsely.app.terminal import Format, note, show_table
+from coarsely.core.errors import InputError
+
+if TYPE_CHECKING:
+    from coarsely.io.options import ReadOptions
+
+Method = Literal["chi2", "optimal", "tree", "isotonic", "kmeans", "equal-width", "equal-frequency"]
+
+_BINNERS = {
+    "chi2": ("Chi2Binning", "max_bins"),
+    "optimal": ("OptimalBinning", "max_bins"),
+    "tree": ("TreeBinning", "max_depth"),
+    "isotonic": ("IsotonicBinning", "max_bins"),
+    "kmeans": ("KMeansBinning", "n_bins"),
+    "equal-width": ("EqualWidthBinning", "n_bins"),
+    "equal-frequency": ("EqualFrequencyBinning", "n_bins"),
+}
+
+
+@reads_table
+def screen(
+    file: File,
+    target: Target,
+    drop: Drop = None,
+    alpha: Annotated[float, Option(help="The level of significance.")] = 0.05,
+    correction: Annotated[
+        Literal["bh", "holm", "bonferroni", "none"], Option(help="For testing many columns.")
+    ] = "bh",
+    top: Annotated[int | None, Option(min=1, metavar="N", help="List only the N first.")] = None,
+    format: TableFormat = Format.table,
+    *,
+    reading: "ReadOptions",
+) -> None:
+    """Test each column against the target, the strongest first."""
+    from coarsely import Chi2Selector
+    from coarsely.app.tables import get_labelled
+
+    data = get_labelled(file, reading, target, drop or ())
+    selector = Chi2Selector(alpha=alpha, correction=correction).fit(data.features, data.labels)
+    results = selector.results_.sort("rank").drop("selected")[:top]
+    show_table(results.drop("log_p", "rank") if format is Format.table else results, format)
+
+
+@reads_table
+def bin_columns(
+    file: File,
+    target: Annotated[
+        str | None, Option(metavar="COLUMN", help="The column of labels or amounts.")
+    ] = None,
+    positive: Positive = None,
+    drop: Drop = None,
+    method: Annotated[Method, Option(help="How to find the cuts.")] = "chi2",
+    max_bins: Annotated[
+        int | None, Option(min=2, metavar="N", help="The most bins for a column.")
+    ] = None,
+    special: Annotated[
+        list[float] | None, Option(metavar="NUMBER", help="Give it its own bin. Repeatable.")
+    ] = None,
+    out: Annotated[Path | None, Option(metavar="FILE", help="Save the bins as JSON.")] = None,
+    format: TableFormat = Format.table,
+    *,
+    reading: "ReadOptions",
+) -> None:
+    """Bin each column, and list the bins with their counts, rates, WoE and IV."""
+    import polars as pl
+
+    import coarsely
+    from coarsely.app.labels import describe, two_classes
+    from coarsely.app.tables import get_labelled, get_table
+    from coarsely.io.writing import check_not_input
+
+    name, size = _BINNERS[method]
+    binner = getattr(coarsely, name)(special_values=special or None)
+    if max_bins is not None:
+        binner.set_params(**{size: max_bins.bit_length() - 1 if method == "tree" else max_bins})
+    if out is not None:
+        check_not_input(out, [file])
+    y: Any = None
+    if target is not None:
+        features, y, _ = get_labelled(file, reading, target, drop or ())
+        if positive is not None or y.n_unique() <= 2:
+            classes = two_classes(y, positive)
+            note(describe(y.name, classes))
+            y = classes.is_positive
+    elif size == "n_bins":
+        features = get_table(file, reading, drop=drop or ())
+    else:
+        raise InputError(f"--method {method} needs --target COLUMN. Give it, or another method.")
+    binner.fit(features, y)
+    if out is not None:
+        coarsely.save(binner, out)
+    tables = [
+        binner.table(column).insert_column(0, pl.lit(column).alias("column"))
+        for column in binner.summary()["column"]
+    ]
+    show_table(pl.concat(tables, how="vertical_relaxed"), format)

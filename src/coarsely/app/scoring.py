@@ -1,0 +1,102 @@
+"""A saved model, applied to the batches of a file."""
+
+from collections import Counter
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+from scipy.special import expit
+
+from coarsely.app.fit import MODEL_NAME
+from coarsely.core.errors import InputError
+from coarsely.core.table import Schema
+from coarsely.io.model_file import read_model
+from coarsely.io.reading import Batch, TableFile
+from coarsely.models.calibration import PointsClassifier
+
+
+def model_path(given: Path) -> Path:
+    return given / MODEL_NAME if given.is_dir() else given
+
+
+class Scorer:
+    """Scores batches, and counts the rows and the unusual values that it has met."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = model_path(path)
+        self.model, self._origin = read_model(self.path)
+        steps = [step for _, step in getattr(self.model, "steps", [("", self.model)])]
+        *self._preparation, last = [step for step in steps if step not in (None, "passthrough")]
+        if not isinstance(last, PointsClassifier):
+            raise InputError(
+                f"{self.path} holds a {type(last).__name__}, which gives no scores. Give a "
+                "scorecard or a CALF model, as coarsely fit writes."
+            )
+        self._classifier: Any = last
+        self._n_rows = 0
+        self._missing: Counter[str] = Counter()
+        self._unseen: Counter[str] = Counter()
+
+    def check_reasons(self, n_reasons: int) -> None:
+        if n_reasons and not hasattr(self._classifier, "reasons"):
+            raise InputError(
+                f"A {type(self._classifier).__name__} gives no reasons. Leave out --reasons."
+            )
+
+    def batches(self, file: TableFile) -> Iterator[Batch]:
+        """Read only the columns that the model uses, as it read them in fitting."""
+        first = [*self._preparation, self._classifier][0]
+        schema = _input_schema(first)
+        if schema.named:
+            used = [schema.names[j] for j in _used_positions(first, schema)]
+            kinds = {str(name): schema.kinds[schema.position(name)] for name in used}
+        elif len(file.names) == len(schema.names):
+            kinds = dict(zip(file.names, schema.kinds, strict=True))
+        else:
+            raise InputError(
+                f"The model was fitted on {len(schema.names)} columns with no names, and the file "
+                f"has {len(file.names)}. Give a file of those columns alone, in their order."
+            )
+        return file.batches(kinds, self._origin.habits if self._origin else None)
+
+    def score(self, rows: pl.DataFrame, kept: pl.DataFrame, n_reasons: int) -> pl.DataFrame:
+        self._n_rows += rows.height
+        self._missing.update(rows.null_count().row(0, named=True))
+        X, model = rows, self._classifier
+        for step in self._preparation:
+            X = step.transform(X)
+        points = model.points(X)
+        log_odds = points * model.slope_ + model.intercept_
+        labels = pl.Series(model.classes_.tolist(), strict=False)
+        columns = {
+            "score": pl.Series(points),
+            "probability": pl.Series(expit(log_odds)),
+            "prediction": labels.gather((log_odds > 0).astype("uint32")),
+        }
+        copies = {f"input_{s.name}" if s.name in columns else s.name: s for s in kept}
+        return pl.DataFrame(copies | columns)
+
+    def summary(self) -> str:
+        target = f"{self._origin.target} = " if self._origin else ""
+        positive = self._classifier.classes_.tolist()[1]
+        lines = [f"Scored {self._n_rows:,} row(s). The probability is that of {target}{positive}."]
+        for kind, counts in [("Missing", self._missing), ("Unseen", self._unseen)]:
+            listing = ", ".join(f"{name} {count:,}" for name, count in (+counts).most_common())
+            lines.append(f"{kind} values: {counts.total():,}" + f" ({listing})" * bool(listing))
+        return "\n".join(lines)
+
+
+def _input_schema(step: Any) -> Schema:
+    if hasattr(step, "schema_"):
+        return step.schema_  # type: ignore[no-any-return]
+    names = getattr(step, "feature_names_in_", None)  # a StandardScaler
+    positions = range(step.n_features_in_)
+    kinds: Any = ("number",) * len(positions)
+    return Schema(tuple(positions if names is None else names), kinds, names is not None)
+
+
+def _used_positions(step: Any, schema: Schema) -> list[int]:
+    if hasattr(step, "used_columns_"):
+        return [schema.position(name) for name in step.used_columns_]
+    return list(range(len(schema.names)))
