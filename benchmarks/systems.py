@@ -6,8 +6,11 @@ from scipy.signal import lfilter
 
 def autoregressive(rng, n_rows, coefficient, n_columns=2):
     """Independent AR(1) series, past their transient."""
-    noise = rng.normal(size=(n_rows + 500, n_columns))
-    return lfilter([1.0], [1.0, -coefficient], noise, axis=0)[500:]
+    return filtered(rng.normal(size=(n_rows + 500, n_columns)), coefficient)[500:]
+
+
+def filtered(noise, coefficient):
+    return lfilter([1.0], [1.0, -coefficient], noise, axis=0)
 
 
 def random_network(rng, dynamics, n_series=10, n_rows=10_000):

@@ -19,7 +19,8 @@ def pointwise_information(given: Ints, first: Ints, second: Ints, counts: Ints) 
     Weighted by the counts, the mean of the result is I(a; b | z).
     """
     ratios = _ratios(given, first, second, counts, np.zeros(second.max() + 1))
-    return np.log(ratios, out=ratios)
+    np.log(ratios, out=ratios)
+    return ratios
 
 
 @kernel

@@ -122,7 +122,7 @@ def run_starts(words: Array) -> Flags:
 def _append_digit(numbers: Array, codes: Array, radix: int) -> None:
     for i in range(len(codes)):
         number, code = numbers[i], codes[i]
-        numbers[i] = -1 if (number | code) < 0 else number * radix + code
+        numbers[i] = -1 if (number < 0) | (code < 0) else number * radix + code
 
 
 @kernel

@@ -55,7 +55,7 @@ class Shuffler:
         table = self.embedding.count(symbols, np.tile(self.lengths, size), 1)
         cells = self.embedding.cells(table, symbols)
         totals = np.bincount(cells.given, cells.counts * cells.local)
-        return np.maximum(totals / (cells.n_windows // size), 0.0)
+        return np.asarray(np.maximum(totals / (cells.n_windows // size), 0.0))
 
 
 @kernel

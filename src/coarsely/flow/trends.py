@@ -3,6 +3,7 @@
 Two series that both wander or climb predict each other whether or not they are linked.
 """
 
+from collections.abc import Sequence
 from typing import Literal, TypeAlias
 
 import numpy as np
@@ -10,7 +11,7 @@ import numpy as np
 from coarsely.core.errors import InputError
 from coarsely.core.types import Floats, Name
 
-Change: TypeAlias = Literal["none", "difference", "log-return"]
+Change: TypeAlias = Literal["difference", "log-return"]
 
 _UNIT_ROOT = -3.96  # the 1% point of the Dickey-Fuller t with a constant and a trend
 _SLOPE = 3.29  # the two-sided 0.1% point of the normal law
@@ -44,8 +45,6 @@ def is_trending(values: Floats) -> bool:
 
 def changes_of(values: Floats, change: Change, name: Name) -> Floats:
     """Return the changes, aligned with the rows: the first is missing."""
-    if change == "none":
-        return values
     if change == "log-return" and (values <= 0).any():
         raise InputError(
             f"Column {name!r} holds {np.nanmin(values):g}, and log returns need positive values. "
@@ -55,13 +54,13 @@ def changes_of(values: Floats, change: Change, name: Name) -> Floats:
         return np.diff(np.log(values) if change == "log-return" else values, prepend=np.nan)
 
 
-def steadied(values: Floats, name: Name) -> tuple[Floats, list[Change]]:
-    """Take changes, at most twice, while the series trends. Return it and the steps taken."""
+def steadying_changes(trials: Sequence[Floats]) -> list[Change]:
+    """Choose the changes, none to two, after which most trials of a series no longer trend."""
     steps: list[Change] = []
-    while len(steps) < 2 and is_trending(values):
-        steps.append("log-return" if _moves_in_proportion(values) else "difference")
-        values = changes_of(values, steps[-1], name)
-    return values, steps
+    while len(steps) < 2 and 2 * sum(map(is_trending, trials)) > len(trials):
+        steps.append("log-return" if _moves_in_proportion(np.concatenate(trials)) else "difference")
+        trials = [changes_of(values, steps[-1], "") for values in trials]
+    return steps
 
 
 def _moves_in_proportion(values: Floats) -> bool:

@@ -1,0 +1,151 @@
+"""Transfer entropy, surrogates and networks, beside pyinform (written in C) and infomeasure."""
+
+from functools import partial
+from itertools import permutations
+
+import infomeasure
+import numpy as np
+import pandas as pd
+import polars as pl
+import pyinform
+
+from benchmarks import systems
+from benchmarks.harness import Case
+from coarsely import (
+    DiscretePartialTransferEntropy,
+    DiscreteSelfEntropy,
+    DiscreteTransferEntropy,
+    InformationNetwork,
+    delay_scan,
+    transfer_entropy_matrix,
+)
+
+
+def binned(series, c):
+    return [pyinform.utils.bin_series(column, b=c)[0] for column in np.asarray(series).T]
+
+
+def by_pyinform(series, c):
+    return pyinform.transfer_entropy(*binned(series, c), k=1)
+
+
+def by_infomeasure(series, c, lags=1):
+    history = {"src_hist_len": lags, "dest_hist_len": lags}
+    return infomeasure.transfer_entropy(*binned(series, c), approach="discrete", **history)
+
+
+def shifted_by_pyinform(x, y, n_surrogates):
+    shifts = np.random.default_rng(0).integers(len(x), size=n_surrogates)
+    return [pyinform.transfer_entropy(np.roll(x, shift), y, k=1) for shift in shifts]
+
+
+def transfer(series, **options):
+    return partial(DiscreteTransferEntropy([0], [1], **options).fit, series)
+
+
+def cases():
+    rng = np.random.default_rng(0)
+    series = systems.autoregressive(rng, 1_000_000, 0.5).copy(order="C")
+    yield from estimates(series)
+    yield from surrogates(series[:10_000])
+    larger = np.tile(series, (10, 1))
+    yield Case("10M samples, c=8", transfer(larger), {"pyinform": partial(by_pyinform, larger, 8)})
+
+
+def estimates(series):
+    for name, X in {
+        "rows": series,
+        "columns": np.asfortranarray(series),
+        "float32": series.astype(np.float32),
+        "pandas": pd.DataFrame(series, columns=["x", "y"]),
+        "polars": pl.DataFrame(series, ["x", "y"]),
+    }.items():
+        peers = {"pyinform": partial(by_pyinform, X, 8)}
+        yield Case(f"1M samples, c=8, with binning ({name})", transfer(X), peers)
+
+    x, y = binned(series, 8)
+    for name, X in {
+        "int32 columns": np.array([x, y]).T,
+        "int64 rows": np.column_stack([x, y]).astype(np.int64),
+        "float64 rows": np.column_stack([x, y]).astype(np.float64),
+    }.items():
+        peers = {"pyinform": partial(pyinform.transfer_entropy, *X.T, k=1)}
+        yield Case(f"1M symbols ({name})", transfer(X, quantize=False), peers)
+
+    symbols = np.array([x, y, x[::-1]]).T
+    yield Case(
+        "1M symbols, local values",
+        transfer(symbols, quantize=False, local=True),
+        {"pyinform": partial(pyinform.transfer_entropy, x, y, k=1, local=True)},
+    )
+    yield Case(
+        "1M symbols, partial",
+        partial(DiscretePartialTransferEntropy(0, 1, 2, quantize=False).fit, symbols),
+        {"pyinform": partial(pyinform.transfer_entropy, x, y, k=1, condition=symbols.T[2:])},
+    )
+    yield Case(
+        "1M symbols, self entropy, lags=2",
+        partial(DiscreteSelfEntropy(0, lags=2, quantize=False).fit, symbols),
+        {"pyinform": partial(pyinform.active_info, x, k=2)},
+    )
+    trials = symbols.T[:2].reshape(2, 1000, 1000)
+    yield Case(
+        "1,000 trials of 1,000 symbols",
+        transfer(trials.transpose(1, 2, 0), quantize=False),
+        {"pyinform": partial(pyinform.transfer_entropy, *trials, k=1)},
+    )
+    short = series[:2000]
+    peers = {"infomeasure": partial(by_infomeasure, short, 8)}
+    yield Case("2,000 samples, c=8", transfer(short), peers, target=15)
+    yield Case(
+        "2,000 samples, c=8, beside C",
+        transfer(short),
+        {"pyinform": partial(by_pyinform, short, 8)},
+        note="The time goes to checking input and parameters.",
+    )
+    yield Case(
+        "1M samples, c=8, lags=4",
+        transfer(series, lags=4),
+        {"infomeasure": partial(by_infomeasure, series, 8, 4)},
+        target=20,
+    )
+
+
+def surrogates(series):
+    x, y = binned(series, 4)
+    loop = partial(shifted_by_pyinform, x, y, 999)
+    name = "999 surrogates of 10,000 samples, c="
+    yield Case(f"{name}4", transfer(series, c=4, n_surrogates=999), {"pyinform": loop}, target=6)
+    yield Case(
+        f"{name}8",
+        transfer(series, n_surrogates=999),
+        {"pyinform": partial(shifted_by_pyinform, *binned(series, 8), 999)},
+    )
+    rng = np.random.default_rng(0)
+    yield Case(
+        f"{name}4, self entropy",
+        partial(DiscreteSelfEntropy(0, c=4, n_surrogates=999).fit, series),
+        {"pyinform": lambda: [pyinform.active_info(rng.permutation(x), k=1) for _ in range(999)]},
+    )
+    yield Case(
+        "10 delays, 199 surrogates, 10,000 samples",
+        partial(delay_scan, DiscreteTransferEntropy(0, 1, c=4), series),
+        {"pyinform": lambda: [shifted_by_pyinform(x[:-d], y[d:], 200) for d in range(1, 11)]},
+    )
+    ten, _ = systems.random_network(rng, "linear")
+    pairs = list(permutations(binned(ten, 4), 2))
+    yield Case(
+        "All pairs of 10 series, 199 surrogates, 10,000 samples",
+        partial(transfer_entropy_matrix, ten, c=4),
+        {"pyinform": lambda: [shifted_by_pyinform(*pair, 200) for pair in pairs]},
+    )
+    for dynamics in ("linear", "logistic"):
+        yield Case(
+            f"Network of 10 series x 10,000 samples, {dynamics}",
+            partial(InformationNetwork().fit, systems.random_network(rng, dynamics)[0]),
+            {"30 pyinform loops of 999 surrogates": loop},
+            target=1,
+            peer_scale=30,
+        )
+    fifty, _ = systems.random_network(rng, "linear", n_series=50)
+    yield Case("Network of 50 series x 10,000 samples", partial(InformationNetwork().fit, fifty))
