@@ -14,7 +14,7 @@ def pair_auc(score, y, weights=None):
 def welch_t(score, y, weights=None):
     if weights is not None:
         score, y = np.repeat(score, weights), np.repeat(y, weights)
-    return stats.ttest_ind(score[y == 1], score[y == 0], equal_var=False).statistic
+    return np.nan_to_num(stats.ttest_ind(score[y == 1], score[y == 0], equal_var=False).statistic)
 
 
 def slow_calf(X, y, weights=None, grid=(-1, 1), auc_tol=1e-3, order_col=False, objective="auc"):

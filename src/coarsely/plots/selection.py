@@ -2,6 +2,94 @@
 
 from collections.abc import Callable
 
+import numpy as np
 import plotly.graph_objects as go
 
-FIGURES: dict[type, Callable[..., go.Figure]] = {}
+from coarsely.core.checks import check_int
+from coarsely.models.findings import STABLE_SHARE, AucPath, PermutationTest, SelectionFrequency
+from coarsely.plots.style import BLUE, GREY, ORANGE, PALE, as_text, styled
+
+_LEGEND_BELOW = {"orientation": "h", "y": 0, "yref": "container", "yanchor": "bottom"}
+_LABEL_LENGTH = 40
+
+
+def draw_auc_path(path: AucPath) -> go.Figure:
+    """Training beside held-out AUC, over the band that chance alone covers."""
+    terms, hover = path.n_terms, "%{y:.3f} after %{x} terms"
+    figure = go.Figure()
+    figure.add_scatter(x=terms, y=path.training, name="Training", line_color=GREY)
+    errors = {"array": path.standard_error, "thickness": 1, "width": 0}
+    figure.add_scatter(
+        x=terms, y=path.held_out, error_y=errors, name="Held out, ± standard error", line_color=BLUE
+    )
+    figure.update_traces(mode="lines+markers", marker_size=5, hovertemplate=hover)
+    figure.add_hrect(
+        1 - path.chance_limit,
+        path.chance_limit,
+        fillcolor=PALE,
+        opacity=0.5,
+        line_width=0,
+        layer="below",
+        name="Within reach of chance",
+        showlegend=True,
+    )
+    lowest = (path.held_out - path.standard_error).min(initial=0.5)
+    figure.update_yaxes(range=[lowest - 0.03, 1.02])
+    figure.update_xaxes(dtick=1 if len(terms) < 12 else None)
+    figure.update_layout(legend=_LEGEND_BELOW)
+    return styled(figure, _title("AUC path", path.has_signal), "Terms", "AUC")
+
+
+def draw_selection_frequency(result: SelectionFrequency, top: int = 20) -> go.Figure:
+    """The `top` most often chosen columns, split by the sign that they were given."""
+    names = result.names[: check_int("top", top, 1)]
+    places, figure = np.arange(len(names)), go.Figure()
+    sides = ("Positive", result.positive, BLUE), ("Negative", result.negative, ORANGE)
+    for sign, shares, colour in sides:
+        figure.add_bar(
+            x=shares[places],
+            y=places,
+            name=sign,
+            orientation="h",
+            marker={"color": colour, "opacity": 1 if result.has_signal else 0.4},
+            customdata=list(map(as_text, names)),
+            hovertemplate="%{customdata}: %{x:.0%}",
+        )
+    if result.has_signal:
+        figure.add_vline(
+            STABLE_SHARE,
+            line={"dash": "dot", "color": GREY},
+            name="Stable from here",
+            showlegend=True,
+        )
+    labels = [name if len(name) <= _LABEL_LENGTH else name[:_LABEL_LENGTH] + "…" for name in names]
+    figure.update_yaxes(tickvals=places, ticktext=list(map(as_text, labels)), autorange="reversed")
+    figure.update_xaxes(range=[0, 1], tickformat=".0%")
+    legend = {**_LEGEND_BELOW, "traceorder": "normal"}
+    figure.update_layout(barmode="stack", height=200 + 20 * len(names), legend=legend)
+    title = _title("Selection frequency", result.has_signal)
+    return styled(figure, title, f"Share of {result.n_resamples} resamples")
+
+
+def draw_permutation_test(test: PermutationTest) -> go.Figure:
+    """The AUC with the real labels, against a histogram of the shuffles."""
+    figure = go.Figure(
+        go.Histogram(x=test.null_distribution, marker_color=PALE, name="Shuffled labels")
+    )
+    figure.add_vline(
+        test.auc, line={"color": BLUE, "width": 3}, name="Real labels", showlegend=True
+    )
+    figure.update_layout(showlegend=True, legend=_LEGEND_BELOW, bargap=0.05)
+    title = _title(f"Permutation test, p = {test.p_value:.3g}", test.has_signal)
+    return styled(figure, title, "Held-out AUC", "Shuffles")
+
+
+def _title(subject: str, has_signal: bool) -> str:
+    return subject if has_signal else f"{subject}: no evidence of any signal"
+
+
+FIGURES: dict[type, Callable[..., go.Figure]] = {
+    AucPath: draw_auc_path,
+    SelectionFrequency: draw_selection_frequency,
+    PermutationTest: draw_permutation_test,
+}

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import cached_property
+from itertools import chain
 
 import numpy as np
 
@@ -9,6 +10,7 @@ from coarsely.core.types import Floats, Ints
 from coarsely.models.calf_search.ceilings import fine_wins, rough_wins
 from coarsely.models.calf_search.objective import Auc, Bound
 
+_SMALL_INTEGER = 512
 _PROBES = 48
 """Rows of each class that are looked at to place the buckets."""
 
@@ -25,11 +27,26 @@ class DenseAuc(Auc):
 
     def _rough(self, columns: Ints, weights: Floats) -> Floats:
         rows = self.sample.columns, self.score, self.sample.n_negative
-        n_buckets = min(max(self.sample.n_rows // 4, 64), 2048)
-        return self._ceilings(
-            lambda run: rough_wins(*rows, (columns[run], weights[run]), self._ranges, n_buckets),
-            len(columns),
+        buckets = self._whole_buckets(weights) or (
+            self._ranges,
+            min(max(self.sample.n_rows // 4, 64), 2048),
+            False,
         )
+        return self._ceilings(
+            lambda run: rough_wins(*rows, (columns[run], weights[run]), *buckets), len(columns)
+        )
+
+    def _whole_buckets(self, weights: Floats) -> tuple[Floats, int, bool] | None:
+        """Give each sum a bucket of its own, if all are small integers, as with 0/1 columns."""
+        largest = self._largest_integer
+        if largest is None:
+            return None
+        radius = np.abs(self.score).max() + np.abs(weights).max() * largest + 1
+        if radius > _SMALL_INTEGER:
+            return None
+        ranges = np.zeros_like(self._ranges)
+        ranges[-1, 1] = radius
+        return ranges, 2 * int(radius), True
 
     def _fine(self, columns: Ints, weights: Floats) -> Floats:
         rows = self.sample.columns, self.score, self.sample.n_negative, self.sample.row_weights
@@ -42,6 +59,16 @@ class DenseAuc(Auc):
 
     def _ceilings(self, wins: Callable[[slice], Floats], count: int) -> Floats:
         return self.in_threads(wins, np.full(count, self.sample.n_rows)) / self.sample.pairs
+
+    @cached_property
+    def _largest_integer(self) -> float | None:
+        """The size of the largest value, if all values are integers."""
+        extremes = self.sample.extremes
+        parts = chain(
+            [extremes], np.array_split(self.sample.columns, 1 + self.sample.columns.size // 65_536)
+        )
+        is_whole = all(np.array_equal(part, np.rint(part)) for part in parts)
+        return float(np.abs(extremes).max()) if is_whole else None
 
     @cached_property
     def _probes(self) -> Ints:

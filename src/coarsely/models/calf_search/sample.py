@@ -78,6 +78,22 @@ class Sample:
             moments[1, which] = np.einsum("ji,i->j", apart * apart, weights)
         return moments
 
+    def standardize(self) -> tuple[Floats, Floats]:
+        """Bring dense columns to mean 0 and variance 1, in place. Return centers and scales."""
+        if self.is_sparse:
+            return np.zeros(self.columns.shape[0]), np.ones(self.columns.shape[0])
+        centers, squares = self.moments(slice(None))
+        scales = np.sqrt(squares / self.class_weights.sum())
+        scales[(scales == 0) | (self.extremes[0] == self.extremes[1])] = 1.0
+        self.rescale(centers, scales)
+        return centers, scales
+
+    def rescale(self, centers: Floats, scales: Floats) -> None:
+        if not self.is_sparse:
+            for values in (self.columns.T, self.extremes):
+                values -= centers
+                values /= scales
+
     def entries(self, column: int) -> tuple[Any, Floats]:
         """Return the rows in which a column is stored, and its values there."""
         if not self.is_sparse:
@@ -109,7 +125,7 @@ class Sample:
 
 
 def arrange(data: Any, labels: Array, weights: Floats | None, n_jobs: int | None) -> Sample:
-    """Lay out `Numbers` or a CSR array. Rows of weight 0 are left out, which also makes folds."""
+    """Lay out `Numbers` or a CSR matrix. Rows of weight 0 are left out, which also makes folds."""
     kept = True if weights is None else weights > 0
     negatives, positives = (np.flatnonzero((labels == label) & kept) for label in (0, 1))
     order = np.concatenate([negatives, positives])
@@ -137,7 +153,8 @@ def _dense_columns(numbers: Numbers, order: Ints, n_jobs: int | None) -> Floats:
 
 
 def _sparse_columns(matrix: Any, order: Ints) -> Any:
-    columns = matrix[order].tocsc().T
+    columns = sparse.csr_array(matrix)[order].tocsc().T
+    columns.sum_duplicates()
     columns.eliminate_zeros()
     columns.data = columns.data.astype(np.float64, copy=False)
     columns.indices, columns.indptr = sparse.safely_cast_index_arrays(columns, np.int32)

@@ -13,7 +13,7 @@ import numpy as np
 
 from coarsely.core.types import Floats, Ints
 from coarsely.counts.auc import Ranked, ranked, weight_below, wins
-from coarsely.models.calf_search.ceilings import rival_table, wins_alone, wins_together
+from coarsely.models.calf_search.ceilings import rival_table, ruler_of, wins_alone, wins_together
 from coarsely.models.calf_search.objective import Auc, Bound
 from coarsely.models.calf_search.sample import Sample
 
@@ -25,7 +25,8 @@ class SparseAuc(Auc):
         super().__init__(sample, n_jobs)
         self._matrix = sample.class_starts, sample.columns.indices, sample.columns.data
         self._sizes = np.diff(sample.columns.indptr)
-        self._touched = sample.class_sums(np.ones(len(sample.columns.data))) / sample.class_weights
+        self._touched = sample.class_sums(np.ones(len(sample.columns.data)))
+        self._touched_pairs = self._touched.prod(axis=1)
         lows, highs = sample.extremes
         self._ranges = np.zeros((len(lows) + 1, 2))
         self._ranges[:-1] = np.array([lows + highs, highs - lows]).T / 2
@@ -34,14 +35,14 @@ class SparseAuc(Auc):
         self._rank()
 
     def reach(self) -> Floats:
-        return np.asarray(self._touched.sum(axis=1))
+        return np.asarray((self._touched / self.sample.class_weights).sum(axis=1))
 
     def add(self, column: int, weight: float, value: float) -> None:
         super().add(column, weight, value)
         self._rank()
 
     def bounds(self) -> list[Bound]:
-        return [self._rough, self._fine]
+        return [self._ceilings]
 
     def exact(self, column: int, weight: float) -> float:
         starts, indices, data = self._matrix
@@ -56,23 +57,21 @@ class SparseAuc(Auc):
         alone = wins(d_positives, negatives) - wins(d_negatives, positives)
         return (self._wins + alone + wins(d_positives, d_negatives)) / self.sample.pairs
 
-    def _rough(self, columns: Ints, weights: Floats) -> Floats:
-        return self._alone(columns, weights) + self._touched[columns, 0] * self._touched[columns, 1]
-
-    def _fine(self, columns: Ints, weights: Floats) -> Floats:
-        def together(run: slice) -> Floats:
-            candidates = columns[run], weights[run]
-            return wins_together(self._matrix, self._rows, candidates, self._ranges)
-
-        errors = self.in_threads(together, 8 * self._sizes[columns]) / self.sample.pairs
-        return self._alone(columns, weights) + errors
-
-    def _alone(self, columns: Ints, weights: Floats) -> Floats:
+    def _ceilings(self, columns: Ints, weights: Floats) -> Floats:
         def alone(run: slice) -> Floats:
             candidates = columns[run], weights[run]
-            return wins_alone(self._matrix, self._rows, candidates, self._tables, *self._ranges[-1])
+            return wins_alone(self._matrix, self._rows, candidates, self._tables, self._rulers)
 
-        return (self._wins + self.in_threads(alone, 4 * self._sizes[columns])) / self.sample.pairs
+        def together(run: slice) -> Floats:
+            candidates = columns[close[run]], weights[close[run]]
+            return wins_together(self._matrix, self._rows, candidates, self._ranges)
+
+        sizes, pairs = self._sizes[columns], self.sample.pairs
+        gains, errors = self.in_threads(alone, 4 * sizes), self._touched_pairs[columns]
+        # Only candidates near the top are worth a second pass.
+        close = np.flatnonzero(gains + errors >= (gains - errors).max())
+        errors[close] = np.minimum(errors[close], self.in_threads(together, 8 * sizes[close]))
+        return (self._wins + gains + errors) / pairs
 
     def _rank(self) -> None:
         """Sort the score, note each row's wins, and table its rivals."""
@@ -90,9 +89,8 @@ class SparseAuc(Auc):
         high = max(values[-1 - len(values) // 500] for values, _ in self._classes)
         self._ranges[-1] = middle, radius = (low + high) / 2, (high - low) / 2
         n_buckets = min(max(self.sample.n_rows, 64), 4096)
-        self._tables = np.array(
-            [
-                rival_table(-positives.values, positives.weights, -middle, radius, n_buckets),
-                rival_table(negatives.values, negatives.weights, middle, radius, n_buckets),
-            ]
+        self._rulers = ruler_of(-middle, radius, n_buckets), ruler_of(middle, radius, n_buckets)
+        self._tables = (
+            rival_table(-positives.values, positives.weights, self._rulers[0]),
+            rival_table(negatives.values, negatives.weights, self._rulers[1]),
         )
