@@ -2,8 +2,9 @@ import joblib
 import numpy as np
 import pandas as pd
 import pytest
+from distributed import get_task_stream
 from scipy import sparse
-from sklearn.datasets import make_classification
+from sklearn.datasets import load_breast_cancer, make_classification
 from sklearn.model_selection import (
     GridSearchCV,
     GroupKFold,
@@ -53,8 +54,8 @@ def test_one_path_equals_a_fit_for_each_choice(data, cv, objective, is_sparse):
     np.testing.assert_array_equal(model.best_coef_, twin["calf"].coef_)
 
 
-def test_takes_the_sparsest_within_one_standard_error(data):
-    model = CalfCV().fit(*data)
+def test_takes_the_sparsest_within_one_standard_error():
+    model = CalfCV().fit(*load_breast_cancer(return_X_y=True))
     table = pd.DataFrame(model.cv_results_)
     best = table.loc[table["mean_test_score"].idxmax()]
     near = table[
@@ -94,8 +95,6 @@ def test_threads_and_a_cluster_change_nothing(dask_client):
     X, y = make_classification(2000, 40, n_informative=8, random_state=0)
     alone = CalfCV(n_jobs=1).fit(X, y)
     assert CalfCV(n_jobs=-1).fit(X, y).trials_ == alone.trials_
-    from distributed import get_task_stream
-
     with joblib.parallel_config(backend="dask"), get_task_stream(dask_client) as stream:
         assert CalfCV().fit(X, y).trials_ == alone.trials_
     assert stream.data

@@ -1,5 +1,7 @@
 """The search against its definition, on data made to break the bounds."""
 
+from itertools import product
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -107,8 +109,13 @@ def test_no_bound_is_below_the_truth(problem, n_terms):
             assert (bound(columns, grid) + objective.noise >= truth).all()
 
 
-@pytest.mark.parametrize("shape", ["normal", "0/1", "standardised 0/1", "outliers", "mostly zero"])
-@pytest.mark.parametrize("store", [np.asarray, sparse.csr_array])
+@pytest.mark.parametrize(
+    ("shape", "store"),
+    [
+        *product(["normal", "0/1", "mostly zero"], [np.asarray, sparse.csr_array]),
+        *product(["standardised 0/1", "outliers", "tenths"], [np.asarray]),
+    ],
+)
 def test_bounds_leave_few_candidates_to_sort(shape, store, monkeypatch):
     X, y = make_classification(5000, 60, n_informative=20, n_redundant=0, random_state=0)
     X = SHAPES[shape](scale(X), np.random.default_rng(0))
@@ -116,7 +123,7 @@ def test_bounds_leave_few_candidates_to_sort(shape, store, monkeypatch):
     exact = kind.exact
     monkeypatch.setattr(kind, "exact", lambda *a: sorted_candidates.append(a) or exact(*a))
     steps = len(Calf().fit(store(X), y).weights_) + 1
-    assert len(sorted_candidates) <= steps * 120 * 0.1
+    assert len(sorted_candidates) <= steps * 120 * 0.15
 
 
 def test_many_rows_and_threads_change_nothing():

@@ -176,7 +176,7 @@ class CalfCV(ColumnCalf):
         ]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)  # joblib's Dask backend hashes its functions
 class _FoldRunner:
     data: Any
     labels: Codes

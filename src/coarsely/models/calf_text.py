@@ -169,12 +169,13 @@ def _read_texts(X: Any, column: Name | None) -> tuple[Name | None, list[str]]:
         values = np.array(values, dtype=object)
     if not isinstance(values, nw.Series) and getattr(values, "ndim", None) != 1:
         source = Source(nw.to_native(values, pass_through=True))
-        if column is None and len(source.names) != 1:
+        is_only = len(source.names) == 1 and (column is None or not source.named)
+        if column is None and not is_only:
             raise InputError(
                 f"The table has {len(source.names)} columns. Name the one with the text: "
                 "TextCalf(column=...)."
             )
-        position = 0 if column is None else find_column(source.names, column)
+        position = 0 if is_only else find_column(source.names, column)
         name, values = source.names[position] if source.named else None, source.column(position)
     distinct = as_categories(*factorize(nw.to_native(values, pass_through=True)))
     levels = [*distinct.levels, ""]  # a missing text has the code -1

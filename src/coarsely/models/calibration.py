@@ -68,9 +68,9 @@ def fit_calibration(
     shares = weights / weights.sum()
     base = float(logit((shares * targets).sum()))
     low, middle, high = _fences(points, weights)
-    if low == high:
-        return 0.0, base
     unit = high - low
+    if unit < 1e-300:  # no finite slope could tell these points apart
+        return 0.0, base
     x = (np.clip(points, low, high) - middle) / unit
     slope, intercept = _logistic_fit(x, targets, shares, base)
     if slope < _FAINT_SLOPE:

@@ -32,7 +32,7 @@ def ruler_of(middle: float, radius: float, n_buckets: int) -> Ruler:
 
 @kernel
 def _sum_ruler(ranges: Floats, column: int, weight: float, n_buckets: int) -> Ruler:
-    """`ranges` holds the middle and radius of each column, and last those of the score."""
+    """`ranges` holds each column's middle, radius and (if dense) median, and last the score's."""
     middle = ranges[-1, 0] + weight * ranges[column, 0]
     return ruler_of(middle, np.hypot(ranges[-1, 1], weight * ranges[column, 1]), n_buckets)
 
@@ -46,9 +46,9 @@ def _bucket(value: float, ruler: Ruler) -> np.uint32:
 
 
 @kernel
-def _cell(value: float, ruler: Ruler) -> np.uint32:
-    """Like `_bucket`, with two more, so that the many rows at exactly 0 have one to themselves."""
-    return np.uint32(_bucket(value, ruler) + np.uint32(value >= 0.0) + np.uint32(value > 0.0))
+def _cell(value: float, ruler: Ruler, usual: float) -> np.uint32:
+    """Like `_bucket`, with two more, so that the many rows at one usual value have their own."""
+    return np.uint32(_bucket(value, ruler) + np.uint32(value >= usual) + np.uint32(value > usual))
 
 
 @kernel
@@ -127,14 +127,15 @@ def fine_wins(
 ) -> Floats:
     """For any dense rows: look each positive up in a table of the negatives."""
     columns, weights = candidates
-    wins, table = np.empty(len(columns)), np.empty((n_buckets, 4))
+    wins, table = np.empty(len(columns)), np.empty((n_buckets + 2, 4))
     sums, codes = np.empty(len(score)), np.empty(len(score), np.uint32)
     for c in range(len(columns)):
         weight, values, total = weights[c], matrix[columns[c]], 0.0
         ruler = _sum_ruler(ranges, columns[c], weight, n_buckets)
+        usual = ranges[-1, 2] + weight * ranges[columns[c], 2]
         for i in range(len(score)):
             value = score[i] + weight * values[i]
-            sums[i], codes[i] = value, _bucket(value, ruler)
+            sums[i], codes[i] = value, _cell(value, ruler, usual)
         _tabulate(sums[:n_negative], row_weights, codes, table)
         for i in range(np.uint64(n_negative), np.uint64(len(score))):
             total += row_weights[i] * _most_won(table, codes[i], sums[i])
@@ -146,7 +147,7 @@ def fine_wins(
 def rival_table(values: Floats, weights: Floats, ruler: Ruler) -> Floats:
     table, codes = np.empty((int(ruler[2]) + 3, 4)), np.empty(len(values), np.uint32)
     for i in range(len(values)):
-        codes[i] = _cell(values[i], ruler)
+        codes[i] = _cell(values[i], ruler, 0.0)
     _tabulate(values, weights, codes, table)
     return table
 
@@ -174,7 +175,9 @@ def wins_alone(
             for e in range(np.uint64(starts[start]), np.uint64(starts[start + 1])):
                 i = np.uint32(indices[e])
                 value = sign * (rows[i, 0] + weight * data[e])
-                total += rows[i, 1] * (_most_won(table, _cell(value, ruler), value) - rows[i, 2])
+                total += rows[i, 1] * (
+                    _most_won(table, _cell(value, ruler, 0.0), value) - rows[i, 2]
+                )
             gains[c] += total
     return gains
 
@@ -202,7 +205,7 @@ def wins_together(entries: Entries, rows: Floats, candidates: Candidates, ranges
                 i = np.uint32(indices[e])
                 for moved in range(2):
                     value = rows[i, 0] + weights[c] * data[e] if moved else rows[i, 0]
-                    code = _cell(value, ruler)
+                    code = _cell(value, ruler, 0.0)
                     low, high = cells[code, 4], cells[code, 5]
                     cells[code, np.uint64(2 * side + moved)] += rows[i, 1]
                     cells[code, 4] = low if low < value else value

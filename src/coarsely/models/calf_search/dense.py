@@ -19,8 +19,12 @@ class DenseAuc(Auc):
     """Bounds from histograms of all rows, in O(n) for each candidate."""
 
     def bounds(self) -> list[Bound]:
-        self._ranges[-1] = _bulk(self.score[None, self._probes])
+        self._ranges[-1, :2] = _bulk(self.score[None, self._probes])[0, :2]
         return [self._rough, self._fine] if self.sample.weights is None else [self._fine]
+
+    def add(self, column: int, weight: float, value: float) -> None:
+        super().add(column, weight, value)
+        self._ranges[-1, 2] += weight * self._ranges[column, 2]
 
     def exact(self, column: int, weight: float) -> float:
         return self.sample.auc(self.sample.plus(self.score, column, weight))
@@ -51,7 +55,7 @@ class DenseAuc(Auc):
     def _fine(self, columns: Ints, weights: Floats) -> Floats:
         rows = self.sample.columns, self.score, self.sample.n_negative, self.sample.row_weights
         n_buckets = min(max(self.sample.n_rows, 64), 8192)
-        wider = self._ranges * [1.0, 1.5]
+        wider = self._ranges * [1.0, 1.5, 1.0]
         return self._ceilings(
             lambda run: fine_wins(*rows, (columns[run], weights[run]), wider, n_buckets),
             len(columns),
@@ -78,16 +82,17 @@ class DenseAuc(Auc):
 
     @cached_property
     def _ranges(self) -> Floats:
-        """The middle and radius of each column, then of the score."""
+        """The middle, radius and median of each column, then of the score."""
         ranges = _bulk(self.sample.columns[:, self._probes])
         # A column that seldom leaves one value shows its scale only in its extremes.
         flat = ranges[:, 1] == 0
         ranges[flat, 1] = np.ptp(self.sample.extremes, axis=0)[flat]
-        return np.vstack([ranges, [0.0, 0.0]])
+        return np.vstack([ranges, np.zeros(3)])
 
 
 def _bulk(probes: Floats) -> Floats:
-    """Return the middle and radius of a range that holds most of each row, outliers aside."""
-    ordered = np.sort(probes, axis=1)
-    low, high = ordered[:, 3], ordered[:, -4]
-    return np.array([(low + high) / 2, 0.75 * (high - low)]).T.copy()
+    """Return the middle and radius of most of each row, outliers aside, and its median."""
+    low, inner_low, median, inner_high, high = np.sort(probes, axis=1).T[[3, 16, _PROBES, -17, -4]]
+    margin = np.where(inner_low < inner_high, 4 * (inner_high - inner_low), np.inf)
+    low, high = np.maximum(low, inner_low - margin), np.minimum(high, inner_high + margin)
+    return np.array([(low + high) / 2, 0.75 * (high - low), median]).T.copy()
