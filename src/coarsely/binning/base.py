@@ -56,7 +56,7 @@ class Binner(TransformerMixin, TableEstimator):
         self.encode = encode
         self.n_jobs = n_jobs
 
-    def _method(self) -> Method:
+    def method(self) -> Method:
         """Check the parameters, and say how to find the cuts."""
         raise NotImplementedError
 
@@ -64,7 +64,7 @@ class Binner(TransformerMixin, TableEstimator):
         """Find the bins of each column. A sample weight of 2 counts as a repeated row."""
         check_choice("encode", self.encode, ENCODINGS)
         check_flag("preserve_dataframe", self.preserve_dataframe)
-        method = self._method()
+        method = self.method()
         need = "auto" if method.need == "optional" and self.encode == "woe" else method.need
         data = self._read(X, y, sample_weight, need)
         columns = fit_columns(data, method, special_lists(data.schema, self.special_values))

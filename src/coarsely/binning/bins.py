@@ -149,10 +149,16 @@ def slot_codes(bins: ColumnBins) -> Codes:
 class Encoder:
     """Replaces each value of some columns by what its slot stands for."""
 
-    def __init__(self, bins: dict[int, ColumnBins], lookups: Sequence[Array], width: int) -> None:
+    def __init__(
+        self,
+        bins: dict[int, ColumnBins],
+        lookups: Sequence[Array],
+        width: int,
+        dtype: type[np.generic],
+    ) -> None:
         """Take the bins by position in a table of `width` columns, and a value for each slot."""
         self.columns = list(bins)
-        self.dtype = lookups[0].dtype if lookups else np.dtype(np.int32)
+        self.dtype = dtype
         self.places = np.zeros(width, np.int64)
         self.places[self.columns] = np.arange(len(bins))
         self.categories: list[tuple[int, CategoryBins, Array]] = []

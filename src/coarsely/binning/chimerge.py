@@ -65,7 +65,7 @@ class Chi2Binning(Binner):
         self.initial_strategy = initial_strategy
         super().__init__(guidance_columns, preserve_dataframe, special_values, encode, n_jobs)
 
-    def _method(self) -> Method:
+    def method(self) -> Method:
         max_bins = check_int("max_bins", self.max_bins, 1, MAX_BINS)
         min_bins = check_int("min_bins", self.min_bins, 1)
         if min_bins > max_bins:

@@ -80,16 +80,14 @@ def fit_columns(
     columns: dict[int, ColumnBins] = {}
     if numeric := [j for j in data.numeric if j in wanted]:
         columns |= _fit_numbers(data, method, numeric, given)
-    if len(numeric) < len(wanted):
-        for j, counts in data.count_levels().items():
-            if j in wanted:
-                texts = set(map(level_text, specials[j]))
-                if j in given:
-                    groups = _given_groups(data.schema.names[j], given[j])
-                    columns[j] = bins_of_groups(counts, groups, texts)
-                else:
-                    grouping = _grouping(data.target, method, counts.table.sum(axis=0))
-                    columns[j] = group_levels(counts, texts, data.target, grouping)
+    for j, counts in data.count_levels(wanted).items():
+        texts = set(map(level_text, specials[j]))
+        if j in given:
+            groups = _given_groups(data.schema.names[j], given[j])
+            columns[j] = bins_of_groups(counts, groups, texts)
+        else:
+            grouping = _grouping(data.target, method, counts.table.sum(axis=0))
+            columns[j] = group_levels(counts, texts, data.target, grouping)
     return {j: columns[j] for j in wanted}
 
 

@@ -86,4 +86,6 @@ class BinnedColumns:
         return [self._encoder([woe[:, c] for woe in woes]) for c in range(woes[0].shape[1])]
 
     def _encoder(self, lookups: list[Array]) -> Encoder:
-        return Encoder(dict(enumerate(self.columns)), lookups, len(self.columns))
+        return Encoder(
+            dict(enumerate(self.columns)), lookups, len(self.columns), lookups[0].dtype.type
+        )

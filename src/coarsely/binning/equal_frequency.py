@@ -32,6 +32,6 @@ class EqualFrequencyBinning(Binner):
         self.n_bins = n_bins
         super().__init__(guidance_columns, preserve_dataframe, special_values, encode, n_jobs)
 
-    def _method(self) -> Method:
+    def method(self) -> Method:
         n_bins = check_int("n_bins", self.n_bins, 1, MAX_BINS)
         return Method("optional", lambda data, _: data.exact_quantiles(n_bins), n_groups=n_bins)

@@ -39,7 +39,7 @@ class EqualWidthBinning(Binner):
         self.n_bins = n_bins
         super().__init__(guidance_columns, preserve_dataframe, special_values, encode, n_jobs)
 
-    def _method(self) -> Method:
+    def method(self) -> Method:
         n_bins = check_int("n_bins", self.n_bins, 1, MAX_BINS)
         return Method("optional", partial(equal_widths, n_bins=n_bins), n_groups=n_bins)
 

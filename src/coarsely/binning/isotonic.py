@@ -48,7 +48,7 @@ class IsotonicBinning(Binner):
         self.increasing = increasing
         super().__init__(guidance_columns, preserve_dataframe, special_values, encode, n_jobs)
 
-    def _method(self) -> Method:
+    def method(self) -> Method:
         max_bins = check_int("max_bins", self.max_bins, 1, MAX_BINS)
         check_choice("increasing", self.increasing, ["auto", True, False])
         signs = {"auto": [1, -1], True: [1], False: [-1]}[self.increasing]

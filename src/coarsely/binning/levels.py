@@ -6,7 +6,7 @@ from itertools import pairwise
 import numpy as np
 
 from coarsely.binning.bins import CategoryBins
-from coarsely.core.types import Floats, Ints
+from coarsely.core.types import Flags, Floats, Ints
 from coarsely.counts.dataset import KeyedCounts
 from coarsely.counts.target import Target
 
@@ -17,14 +17,18 @@ Grouping = Callable[[Sequence[str | None], Floats], Sequence[Sequence[int]]]
 """Takes levels (None is the pool of rare ones) with their counts; lists each group's positions."""
 
 
+def is_rare(sizes: Floats) -> Flags:
+    """Mark the rare levels, given the weight of each level and last that of missing."""
+    rare: Flags = (sizes[:-1] < RARE_ROWS) & (sizes[:-1] <= RARE_SHARE * sizes.sum())
+    return rare
+
+
 def group_levels(
     counts: KeyedCounts, specials: Collection[str], target: Target, grouping: Grouping
 ) -> CategoryBins:
     levels, table = counts.keys, counts.table[:-1]
-    weights = target.weights(table)
     special = np.array([level in specials for level in levels], bool)
-    rare = (weights < RARE_ROWS) & (weights <= RARE_SHARE * target.weights(counts.table).sum())
-    rare &= ~special
+    rare = is_rare(target.weights(counts.table)) & ~special
     alone = ~rare & ~special
     names, cells = levels[alone].tolist(), table[alone]
     if rare.any():

@@ -36,7 +36,7 @@ class ManualBinning(Binner):
         self.bin_edges = bin_edges
         super().__init__(guidance_columns, preserve_dataframe, special_values, encode, n_jobs)
 
-    def _method(self) -> Method:
+    def method(self) -> Method:
         if not isinstance(self.bin_edges, Mapping):
             refuse("bin_edges", "a dict from each column to its edges", self.bin_edges)
         return manual_method(self.bin_edges)

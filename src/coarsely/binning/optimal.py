@@ -67,7 +67,7 @@ class OptimalBinning(Binner):
         self.target_type = target_type
         super().__init__(guidance_columns, preserve_dataframe, special_values, encode, n_jobs)
 
-    def _method(self) -> Method:
+    def method(self) -> Method:
         max_bins = check_int("max_bins", self.max_bins, 1, MAX_BINS)
         size = check_real("min_bin_size", self.min_bin_size, 0)
         check_choice("monotonic", self.monotonic, _SHAPES)

@@ -48,7 +48,7 @@ class TreeBinning(Binner):
         self.target_type = target_type
         super().__init__(guidance_columns, preserve_dataframe, special_values, encode, n_jobs)
 
-    def _method(self) -> Method:
+    def method(self) -> Method:
         depth = check_int("max_depth", self.max_depth, 1)
         size = check_real("min_samples_leaf", self.min_samples_leaf, 0)
         check_choice("target_type", self.target_type, ["auto", "classes", "continuous"])

@@ -51,6 +51,10 @@ class Table:
     def n_rows(self) -> int:
         return self.numbers.n_rows
 
+    def only(self, columns: Sequence[int]) -> "Table":
+        categories = {j: self.categories[j] for j in columns if j in self.categories}
+        return Table(self.schema, self.numbers.only(columns), categories)
+
 
 class Source:
     """A user's array or frame, not yet converted."""

@@ -5,7 +5,7 @@ spread over a cluster give the same fit through the same code.
 """
 
 import operator
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from itertools import accumulate
@@ -13,9 +13,10 @@ from typing import NamedTuple, TypeVar
 
 import numpy as np
 
+from coarsely.core.errors import InputError
 from coarsely.core.limits import MAX_SHARED_VALUES, check_limit
 from coarsely.core.numbers import Block, Numbers
-from coarsely.core.parts import Parts
+from coarsely.core.parts import Parts, Whole
 from coarsely.core.table import Schema, Table
 from coarsely.core.threads import map_threads, spans
 from coarsely.core.types import Array, Floats, Ints
@@ -76,6 +77,13 @@ class Dataset:
     def grid(self, cuts: dict[int, Floats]) -> Grid:
         return Grid.of([cuts.get(j, NO_VALUES) for j in range(len(self.specials))], self.specials)
 
+    def whole(self) -> Part:
+        """Return the rows themselves, which must be in this process's memory."""
+        if not isinstance(self.parts, Whole):
+            raise InputError("This needs the rows in memory. Compute the Dask DataFrame first.")
+        part: Part = self.parts.item
+        return part
+
     def totals(self) -> Floats:
         """Return the weight of each class."""
         return self.parts.reduce(_totals, operator.add)
@@ -101,11 +109,11 @@ class Dataset:
         tables = split_table(self.parts.reduce(count, operator.add), grid)
         return {j: tables[j] for j in cuts}
 
-    def count_levels(self) -> dict[int, KeyedCounts]:
-        """Return the count table of each category column, by level."""
-        if "category" not in self.schema.kinds:
-            return {}
-        return self.parts.reduce(partial(_count_levels, n_jobs=self.n_jobs), _merge_each)
+    def count_levels(self, columns: Iterable[int]) -> dict[int, KeyedCounts]:
+        """Return the count table, by level, of each category column among `columns`."""
+        texts = [j for j in columns if self.schema.kinds[j] == "category"]
+        count = partial(_count_levels, columns=texts, n_jobs=self.n_jobs)
+        return self.parts.reduce(count, _merge_each) if texts else {}
 
     def count_values(self, column: int) -> KeyedCounts:
         """Return the count table of one numeric column, by distinct value."""
@@ -119,7 +127,7 @@ class Dataset:
 
     def exact_quantiles(self, n_bins: int) -> dict[int, Floats]:
         """Return quantile cuts of each numeric column, from all of its rows."""
-        whole = self.parts.reduce(lambda part: part, lambda first, _: first)
+        whole = self.whole()
         cut = partial(quantile_cuts, n_bins=n_bins)
         return self._map_distinct(cut, self.numeric, whole.table.numbers, whole.outcome.weights)
 
@@ -142,17 +150,21 @@ class Dataset:
     def _sample(self, columns: Sequence[int]) -> tuple[Numbers, Floats | None]:
         if not columns:
             return Numbers([], 0), None
-        rows = np.arange(min(self.n_rows, SAMPLE_ROWS))
-        if self.n_rows > SAMPLE_ROWS:
-            # One row from each stretch, at a seeded place, so that periodic data cannot fool it.
-            edges = np.arange(SAMPLE_ROWS + 1) * self.n_rows // SAMPLE_ROWS
-            rows = np.random.default_rng(0).integers(edges[:-1], edges[1:])
+        rows = spread_rows(self.n_rows, SAMPLE_ROWS)
         starts = [0, *accumulate(self.lengths)]
         take = partial(_take, rows=rows, starts=starts, columns=columns, n_jobs=self.n_jobs)
         values, weights = zip(*self.parts.reduce(take, operator.add), strict=True)
         matrix = values[0] if len(values) == 1 else np.concatenate(values, axis=1)
         block = Block(matrix.T, np.arange(len(columns)), np.array(columns))
         return Numbers([block], len(rows)), None if weights[0] is None else np.concatenate(weights)
+
+
+def spread_rows(n_rows: int, most: int) -> Ints:
+    """Choose a row in each of `most` stretches, at a seeded place so that cycles cannot fool it."""
+    if n_rows <= most:
+        return np.arange(n_rows)
+    edges = np.arange(most + 1) * n_rows // most
+    return np.random.default_rng(0).integers(edges[:-1], edges[1:])
 
 
 def _totals(part: Part) -> Floats:
@@ -177,7 +189,7 @@ def _sum_values(part: Part, grid: Grid, columns: list[int], n_jobs: int | None) 
     return count_bins(part.table.numbers.only(columns), grid, outcome, n_jobs, sum_values=True)
 
 
-def _count_levels(part: Part, n_jobs: int | None) -> dict[int, KeyedCounts]:
+def _count_levels(part: Part, columns: list[int], n_jobs: int | None) -> dict[int, KeyedCounts]:
     def count(j: int) -> KeyedCounts:
         column = part.table.categories[j]
         table = count_codes(column.codes, len(column.levels), part.outcome)
@@ -186,7 +198,6 @@ def _count_levels(part: Part, n_jobs: int | None) -> dict[int, KeyedCounts]:
         )
         return KeyedCounts(np.array(column.levels, object)[order], table[[*order, -1]])
 
-    columns = list(part.table.categories)
     tables = map_threads(count, columns, n_jobs, part.table.n_rows * len(columns))
     return dict(zip(columns, tables, strict=True))
 

@@ -49,6 +49,7 @@ def count_levels(data: Dataset, smallest_class: float) -> list[Levels]:
     tables = data.count({j: cuts for j, (_, cuts) in found.items()})
     levels = {j: Levels(table, kinds[j], *found[j]) for j, table in tables.items()}
     levels |= {
-        j: Levels(table, "category", keys) for j, (keys, table) in data.count_levels().items()
+        j: Levels(table, "category", keys)
+        for j, (keys, table) in data.count_levels(range(len(kinds))).items()
     }
     return [levels[j] for j in range(len(kinds))]

@@ -1,0 +1,105 @@
+"""Rows that meet the same conditions are one pattern, so a refit costs patterns and not rows."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import expit
+
+from coarsely.core.kernels import kernel
+from coarsely.core.types import Bytes, Codes, Flags, Floats
+
+RIDGE = 1.0
+"""The precision of the normal prior on each line's log-odds. It shrinks lines with few rows."""
+
+
+class Fit(NamedTuple):
+    coef: Floats
+    """The intercept, then the log-odds of each line."""
+    loss: float
+    hessian: Floats
+    risks: Floats
+
+
+@dataclass(frozen=True)
+class Patterns:
+    design: Floats
+    """A row for each pattern: 1 for the intercept, then whether each condition holds."""
+    counts: Floats
+    """Each pattern's weight, its smoothed weight of events, and its real one."""
+
+    def label_loss(self, coef: Floats) -> float:
+        log_odds = self.design @ coef
+        return float(self.counts[:, 0] @ _softplus(log_odds) - self.counts[:, 2] @ log_odds)
+
+    def fit(self, start: Floats) -> Fit:
+        """Minimise the logistic loss with the ridge penalty, by Newton's method."""
+        (weights, events, _), design = self.counts.T, self.design
+        ridge = np.full(len(start), RIDGE)
+        ridge[0] = 1e-9
+        coef, step, loss = start, np.zeros(len(start)), np.inf
+        for _ in range(60):
+            trial = coef + step
+            log_odds = design @ trial
+            new_loss = weights @ _softplus(log_odds) - events @ log_odds + ridge @ trial**2 / 2
+            if new_loss > loss + 1e-9 * loss:
+                step /= 2
+                continue
+            coef, loss, risks = trial, new_loss, expit(log_odds)
+            gradient = (events - weights * risks) @ design - ridge * coef
+            hessian = (design.T * (weights * risks * (1 - risks))) @ design + np.diag(ridge)
+            step = np.linalg.solve(hessian, gradient)
+            if (left := gradient @ step / 2) < 1e-3:
+                break
+        coef = coef + step
+        return Fit(coef, float(loss - left), hessian, expit(design @ coef))
+
+
+@dataclass(frozen=True)
+class Rows:
+    """The rows of a table, each with its pattern."""
+
+    patterns: Patterns
+    pattern_of: Codes
+
+    @classmethod
+    def alike(cls, amounts: Floats) -> "Rows":
+        patterns = Patterns(np.ones((1, 1)), amounts.sum(axis=0, keepdims=True))
+        return cls(patterns, np.zeros(len(amounts), np.int32))
+
+    def split(self, codes: Bytes, slots: Flags, amounts: Floats) -> "Rows":
+        """Add the condition that a row's code is among `slots`."""
+        design = self.patterns.design
+        pattern_of, halves, counts = _split(self.pattern_of, len(design), codes, slots, amounts)
+        wider = np.empty((len(halves), design.shape[1] + 1))
+        wider[:, :-1], wider[:, -1] = design[halves // 2], halves % 2
+        return Rows(Patterns(wider, counts), pattern_of)
+
+    def without(self, line: int) -> "Rows":
+        """Drop a condition, and join the patterns that it alone told apart."""
+        design = np.delete(self.patterns.design, line + 1, axis=1)
+        keys = design.astype(np.int64) @ (1 << np.arange(design.shape[1]))
+        _, firsts, joined = np.unique(keys, return_index=True, return_inverse=True)
+        counts = np.column_stack([np.bincount(joined, part) for part in self.patterns.counts.T])
+        return Rows(Patterns(design[firsts], counts), joined.astype(np.int32).take(self.pattern_of))
+
+
+def _softplus(x: Floats) -> Floats:
+    return np.maximum(x, 0) + np.log(1 + np.exp(-np.abs(x)))
+
+
+@kernel
+def _split(
+    pattern_of: Codes, n_patterns: int, codes: Bytes, slots: Flags, amounts: Floats
+) -> tuple[Codes, Codes, Floats]:
+    new_of, numbers = np.empty(len(codes), np.int32), np.zeros(2 * n_patterns, np.int32)
+    halves, counts, found = np.empty(2 * n_patterns, np.int32), np.zeros((2 * n_patterns, 3)), 0
+    for i in range(len(codes)):
+        half = np.uint32(2 * pattern_of[i] + slots[codes[i]])
+        if not numbers[half]:
+            halves[found], found = half, found + 1
+            numbers[half] = found
+        pattern = new_of[i] = np.uint32(numbers[half] - 1)
+        for k in range(3):
+            counts[pattern, k] += amounts[i, k]
+    return new_of, halves[:found], counts[:found]
