@@ -61,7 +61,7 @@ def reviews(sizes):
 
 
 if __name__ == "__main__":
-    for study, sizes in [(tumours, (1, 2, 3, 5, 8)), (reviews, (5, 10, 20, 50, 100, 200))]:
+    for study, sizes in [(tumours, (2, 3, 5, 8)), (reviews, (5, 10, 20, 50, 100, 200))]:
         print(
             line(["Terms, at most", *map(str, sizes)]), line(["---"] * (len(sizes) + 1)), sep="\n"
         )

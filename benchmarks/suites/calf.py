@@ -1,4 +1,4 @@
-"""CALF beside calfcv. It makes one pass over the columns, so part of them gives its time for all."""
+"""CALF beside calfcv, whose one pass over the columns can be timed on a part of them."""
 
 from functools import partial
 

@@ -7,15 +7,16 @@ import numpy as np
 
 from coarsely.core.frames import result_frame
 from coarsely.core.text import printable
-from coarsely.core.types import Floats
+from coarsely.core.types import Floats, Ints
 
 STABLE_SHARE = 0.6
 """The share of resamples from which a column counts as stable (Meinshausen and Bühlmann)."""
 
 # In standard deviations of a single AUC under chance. Folds share their rows, and the best point
-# of a path is the best of many, so both exceed the usual 1.645. Noise passes under 1 time in 20.
+# of a path is the best of many, so both exceed the usual 1.645. They are set by simulation, so that
+# noise passes about 1 time in 20 at most, from 40 x 30 and 100 x 200 to 600 x 10.
 _HALVES_MARGIN = 1.8
-_PATH_MARGIN = 2.8
+_PATH_MARGIN = 3.7
 
 _NOTHING = "No evidence of any signal"
 
@@ -37,7 +38,7 @@ class AucPath:
     chance_spread: float
 
     @property
-    def n_terms(self) -> Any:
+    def n_terms(self) -> Ints:
         """The number of terms at each point of the path."""
         return np.arange(1, len(self.held_out) + 1)
 
@@ -66,7 +67,7 @@ class AucPath:
         if not self.has_signal:
             return (
                 f"{_NOTHING}: the held-out AUC is at most {self.held_out[best]:.3f}, and chance "
-                f"alone reaches {self.chance_limit:.3f}.\n{whole}"
+                f"alone can reach {self.chance_limit:.3f}.\n{whole}"
             )
         enough = np.argmax(self.held_out >= self.held_out[best] - self.standard_error[best])
         return (
@@ -124,7 +125,7 @@ class SelectionFrequency:
     def __str__(self) -> str:
         figures = (
             f"the held-out AUC is {self.held_out_auc:.3f}, "
-            f"and chance alone reaches {self.chance_limit:.3f}"
+            f"and chance alone can reach {self.chance_limit:.3f}"
         )
         if not self.has_signal:
             return f"{_NOTHING}: {figures}.\nNo column can be trusted, however often it was chosen."
