@@ -151,6 +151,10 @@ def test_names_stay_text_in_figures():
     frame = pd.DataFrame(X).add_prefix("<b>%{x}")
     figure = coarsely.plot(selection_frequency(Calf(), frame, y, n_resamples=5), top=1)
     assert [text[:16] for text in figure.layout.yaxis.ticktext] == ["&lt;b&gt;%&#123;"]
+    model = Calf().fit(frame, y)
+    figure = coarsely.plot(model)
+    assert figure.data[0].x.tolist() == model.auc_.tolist()
+    assert all("1 &lt;b&gt;" in text for text in figure.layout.yaxis.ticktext)
 
 
 def test_bad_input_is_explained():

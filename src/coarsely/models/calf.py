@@ -1,7 +1,7 @@
 """CALF: a sum of a few columns with small integer weights."""
 
 from abc import abstractmethod
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from numbers import Integral
 from typing import Any, Self
 
@@ -61,6 +61,10 @@ class CalfModel(PointsClassifier, TableEstimator):
         coef[self.feature_index_] = self.weights_
         return coef
 
+    @abstractmethod
+    def term_names(self) -> list[str]:
+        """Return the chosen columns' names, or words, in the order of their choice."""
+
     def points(self, X: Any) -> Floats:
         """Return each row's sum of weight times value."""
         return self._term_columns(X).add_up(self._terms(), self.n_jobs)
@@ -75,7 +79,7 @@ class CalfModel(PointsClassifier, TableEstimator):
             return repr(self)
         if not len(self.weights_):
             return f"{type(self).__name__} with no terms: none gained enough."
-        names = list(map(printable, self._term_names()))
+        names = list(map(printable, self.term_names()))
         width = max(4, *map(len, names))
         steps = zip(self.weights_, names, self.auc_, strict=True)
         lines = [f"{weight:+6d}  {name:<{width}}  {auc:12.3f}" for weight, name, auc in steps]
@@ -83,9 +87,6 @@ class CalfModel(PointsClassifier, TableEstimator):
 
     @abstractmethod
     def _term_columns(self, X: Any) -> TermColumns: ...
-
-    @abstractmethod
-    def _term_names(self) -> Iterable[str]: ...
 
     def _terms(self) -> Terms:
         return Terms(self.weights_, np.zeros(len(self.weights_)), np.ones(len(self.weights_)))
@@ -113,8 +114,8 @@ class ColumnCalf(TransformerMixin, CalfModel):
         """Return the names of the chosen columns."""
         return np.array(self._input_names(input_features), dtype=object)[self.feature_index_]
 
-    def _term_names(self) -> Iterable[str]:
-        return self.get_feature_names_out()
+    def term_names(self) -> list[str]:
+        return list(self.get_feature_names_out())
 
     def _term_columns(self, X: Any) -> TermColumns:
         self._require_fitted()

@@ -198,8 +198,8 @@ class _FoldRunner:
         return HeldOut(points, held_out.labels, held_out.row_weights).scored(), lengths
 
     def _sample(self, rows: Ints) -> Sample:
-        repeats = np.bincount(rows, minlength=len(self.labels))
-        weights = repeats * (1.0 if self.weights is None else self.weights)
+        repeats = np.bincount(rows, minlength=len(self.labels)).astype(np.float64)
+        weights = repeats if self.weights is None else repeats * self.weights
         return arrange(self.data, self.labels, weights, self.n_jobs)
 
 
@@ -212,4 +212,4 @@ def _sparsest_near_best(trials: Sequence[Trial]) -> int:
     aucs = np.array([trial.aucs for trial in trials]).T
     means = aucs.mean(axis=0).round(12)
     near = np.flatnonzero(means >= means.max() - standard_error(aucs)[means.argmax()])
-    return int(min(near, key=lambda k: (trials[k].mean_terms, -means[k])))
+    return int(min(near.tolist(), key=lambda k: (trials[k].mean_terms, -means[k])))

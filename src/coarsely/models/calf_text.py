@@ -110,8 +110,9 @@ class TextCalf(CalfModel):
         """The weight of each of `words_`."""
         return self.weights_.astype(np.float64)
 
-    def _term_names(self) -> Iterable[str]:
-        return self.words_
+    def term_names(self) -> list[str]:
+        self._require_fitted()
+        return list(self.words_)
 
     def _term_columns(self, X: Any) -> TermColumns:
         self._require_fitted()

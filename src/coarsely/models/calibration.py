@@ -62,7 +62,8 @@ def fit_calibration(
     points, positive = np.asarray(points, np.float64), np.asarray(labels) > 0
     weights = np.ones(len(points)) if weights is None else np.asarray(weights, np.float64)
     if not weights.all():
-        points, positive, weights = (part[weights > 0] for part in (points, positive, weights))
+        kept = weights > 0
+        points, positive, weights = points[kept], positive[kept], weights[kept]
     n_positive, n_negative = weights[positive].sum(), weights[~positive].sum()
     targets = np.where(positive, (n_positive + 1) / (n_positive + 2), 1 / (n_negative + 2))
     shares = weights / weights.sum()

@@ -4,6 +4,7 @@ They take any estimator with `coef_`, `feature_index_` and `staged_points`, or a
 ends in one. All of its steps are fitted anew each time, so nothing leaks from held-out rows.
 """
 
+import math
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
@@ -81,8 +82,10 @@ def auc_path(
 
     results = study.spread(both_paths, folds, n_jobs, "Folds")
     training, held_out = (fold_aucs([paths[side] for paths in results]) for side in (0, 1))
-    means = stretched([training.mean(axis=0), held_out.mean(axis=0), standard_error(held_out)])
-    return AucPath(*(values[1:] for values in means), study.chance_spread())
+    fitted, tested, errors = stretched(
+        [training.mean(axis=0), held_out.mean(axis=0), standard_error(held_out)]
+    )
+    return AucPath(fitted[1:], tested[1:], errors[1:], study.chance_spread())
 
 
 def selection_frequency(
@@ -264,7 +267,7 @@ class _Study:
     def spread(
         self, task: Callable[[Item], Result], items: Sequence[Item], n_jobs: int | None, what: str
     ) -> list[Result]:
-        size = self.X.nnz if sparse.issparse(self.X) else np.prod(getattr(self.X, "shape", 0))
+        size = self.X.nnz if sparse.issparse(self.X) else math.prod(getattr(self.X, "shape", [0]))
         work = (size if size >= _THREADED_SIZE else 0) * 10 * len(items)
         batches = spans(len(items), max(20, len(items) // _PROGRESS_STEPS))
         return [

@@ -1,16 +1,33 @@
 """Figures of a model's selection of columns."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import numpy as np
 import plotly.graph_objects as go
 
 from coarsely.core.checks import check_int
+from coarsely.models.calf import CalfModel
 from coarsely.models.findings import STABLE_SHARE, AucPath, PermutationTest, SelectionFrequency
 from coarsely.plots.style import BLUE, GREY, ORANGE, PALE, as_text, styled
 
 _LEGEND_BELOW = {"orientation": "h", "y": 0, "yref": "container", "yanchor": "bottom"}
 _LABEL_LENGTH = 40
+
+
+def draw_terms(model: CalfModel) -> go.Figure:
+    """The training AUC as each term is added."""
+    terms = [f"{w:+d} {name}" for name, w in zip(model.term_names(), model.weights_, strict=True)]
+    figure = go.Figure()
+    figure.add_scatter(
+        x=model.auc_,
+        y=np.arange(len(terms)),
+        mode="lines+markers",
+        line_color=PALE,
+        marker={"size": 10, "color": [BLUE if w > 0 else ORANGE for w in model.weights_]},
+        hovertemplate="%{x:.3f}<extra></extra>",
+    )
+    _label_rows(figure, terms)
+    return styled(figure, "Terms, in the order of their choice", "Training AUC")
 
 
 def draw_auc_path(path: AucPath) -> go.Figure:
@@ -33,8 +50,8 @@ def draw_auc_path(path: AucPath) -> go.Figure:
         name="Within reach of chance",
         showlegend=True,
     )
-    lowest = (path.held_out - path.standard_error).min(initial=0.5)
-    figure.update_yaxes(range=[lowest - 0.03, 1.02])
+    lowest = (path.held_out - path.standard_error).min(initial=1.0 if path.has_signal else 0.5)
+    figure.update_yaxes(range=[lowest - (1 - lowest) / 10, 1.003 + (1 - lowest) / 30])
     figure.update_xaxes(dtick=1 if len(terms) < 12 else None)
     figure.update_layout(legend=_LEGEND_BELOW)
     return styled(figure, _title("AUC path", path.has_signal), "Terms", "AUC")
@@ -62,11 +79,10 @@ def draw_selection_frequency(result: SelectionFrequency, top: int = 20) -> go.Fi
             name="Stable from here",
             showlegend=True,
         )
-    labels = [name if len(name) <= _LABEL_LENGTH else name[:_LABEL_LENGTH] + "…" for name in names]
-    figure.update_yaxes(tickvals=places, ticktext=list(map(as_text, labels)), autorange="reversed")
+    _label_rows(figure, names)
     figure.update_xaxes(range=[0, 1], tickformat=".0%")
     legend = {**_LEGEND_BELOW, "traceorder": "normal"}
-    figure.update_layout(barmode="stack", height=200 + 20 * len(names), legend=legend)
+    figure.update_layout(barmode="stack", legend=legend)
     title = _title("Selection frequency", result.has_signal)
     return styled(figure, title, f"Share of {result.n_resamples} resamples")
 
@@ -84,11 +100,24 @@ def draw_permutation_test(test: PermutationTest) -> go.Figure:
     return styled(figure, title, "Held-out AUC", "Shuffles")
 
 
+def _label_rows(figure: go.Figure, names: Sequence[str]) -> None:
+    labels = [name if len(name) <= _LABEL_LENGTH else name[:_LABEL_LENGTH] + "…" for name in names]
+    figure.update_yaxes(
+        tickvals=np.arange(len(names)),
+        ticktext=list(map(as_text, labels)),
+        ticklabelstandoff=6,
+        range=[len(names) - 0.4, -0.6],
+        zeroline=False,
+    )
+    figure.update_layout(height=200 + 20 * len(names))
+
+
 def _title(subject: str, has_signal: bool) -> str:
     return subject if has_signal else f"{subject}: no evidence of any signal"
 
 
 FIGURES: dict[type, Callable[..., go.Figure]] = {
+    CalfModel: draw_terms,
     AucPath: draw_auc_path,
     SelectionFrequency: draw_selection_frequency,
     PermutationTest: draw_permutation_test,

@@ -71,7 +71,7 @@ class SparseAuc(Auc):
         # Only candidates near the top are worth a second pass.
         close = np.flatnonzero(gains + errors >= (gains - errors).max())
         errors[close] = np.minimum(errors[close], self.in_threads(together, 8 * sizes[close]))
-        return (self._wins + gains + errors) / pairs
+        return np.asarray((self._wins + gains + errors) / pairs)
 
     def _rank(self) -> None:
         """Sort the score, note each row's wins, and table its rivals."""
