@@ -1,6 +1,6 @@
 """One small model of each kind, and what it says about a few rows.
 
-`python -m tests.io.saved_models` writes those that tests/io/saved/ lacks. The files that are there
+`python tests/io/saved_models.py` writes those that tests/io/saved/ lacks. The files that are there
 stand for users' files, which every later release must load. They are never written again.
 """
 

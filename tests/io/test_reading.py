@@ -130,6 +130,18 @@ def test_a_first_row_whose_words_recur_is_data(read):
 
 def test_years_are_names(read):
     assert read("land,2019,2020\nFiji,1.5,2\nPeru,3,4\n").columns == ["land", "2019", "2020"]
+    assert read("1850,1860,1870\n1.5,2,3\n4,5,6\n").columns == ["1850", "1860", "1870"]
+
+
+@pytest.mark.parametrize("mark", ",;\t")
+def test_long_texts_over_many_lines(read, mark):
+    text = "One, two, three; four.\n\n" * 90 + "# End"
+    table = read(f"n{mark}text\n" + f'1{mark}"{text}"\n' * 30)
+    assert table.rows() == [(1, text)] * 30
+
+
+def test_a_column_of_phrases_is_one_column(read):
+    assert read("answer\nDid try\nNot sure\nDid try\n").shape == (3, 1)
 
 
 def test_two_columns_of_decimal_commas(read):
@@ -139,6 +151,11 @@ def test_two_columns_of_decimal_commas(read):
 
 def test_a_single_column_keeps_its_gaps(read):
     assert read("x\n1\n\n3\n\n")["x"].to_list() == [1, None, 3]
+
+
+def test_empty_rows_can_be_kept_as_gaps(read):
+    table = read("x,y\n,\n1,2\n\n3,4\n,\n", keep_empty_rows=True)
+    assert table["x"].to_list() == [None, 1, None, 3, None]
 
 
 def test_late_surprises(read):

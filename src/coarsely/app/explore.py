@@ -69,7 +69,7 @@ def bin_columns(
     *,
     reading: "ReadOptions",
 ) -> None:
-    """Bin each column, and list the bins with their counts, rates, WoE and IV."""
+    """List each column's bins, with counts, rates, WoE and IV."""
     import polars as pl
 
     import coarsely

@@ -76,7 +76,9 @@ def _choose(model: str | None, text: str | None, max_rules: int | None, points: 
         raise InputError("--text builds a CALF model. Leave out --model scorecard.")
     if text is None and model != "calf":
         given = {"max_rules": max_rules, "max_points": points}
-        return coarsely.Scorecard(**{name: n for name, n in given.items() if n is not None})
+        return coarsely.Scorecard().set_params(
+            **{name: n for name, n in given.items() if n is not None}
+        )
     if points is not None:
         raise InputError("--max-points is for a scorecard. CALF's weights are -1 and +1.")
     return (coarsely.TableCalf if text is None else coarsely.TextCalf)(max_features=max_rules)

@@ -51,6 +51,9 @@ def _reading_options(
     category: Annotated[
         list[str] | None, Option(metavar="COLUMN", help="Read a column as text. Repeatable.")
     ] = None,
+    keep_empty_rows: Annotated[
+        bool, Option("--keep-empty-rows", help="Read an empty row as missing values.")
+    ] = False,
 ) -> None:
     """Only the signature is used: it has the fields of `ReadOptions`."""
 

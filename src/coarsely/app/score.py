@@ -29,7 +29,7 @@ def score(
     *,
     reading: "ReadOptions",
 ) -> None:
-    """Write each row's score, probability and prediction, in the file's order."""
+    """Write each row's score, probability and prediction."""
     from coarsely.app.scoring import Scorer
     from coarsely.app.tables import open_table
     from coarsely.core.progress import track
@@ -40,7 +40,7 @@ def score(
     with open_table(file, reading) as table:
         kept = list(dict.fromkeys(map(table.find, keep or ())))
         batches = track(scorer.batches(table), "Scoring", 0)
-        results = (scorer.score(typed, verbatim[kept], reasons) for typed, verbatim in batches)
+        results = (scorer.score(batch, kept, reasons) for batch in batches)
         if out is None or str(out) == "-":
             for i, result in enumerate(results):
                 emit(as_csv(result, header=i == 0))
@@ -54,7 +54,7 @@ def score(
 def drift(
     model: ModelFile, file: File, format: TableFormat = Format.table, *, reading: "ReadOptions"
 ) -> None:
-    """Measure how far new rows have moved from those that the model was fitted on."""
+    """Measure how far new rows are from the training rows."""
     import polars as pl
 
     import coarsely

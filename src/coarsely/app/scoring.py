@@ -48,22 +48,24 @@ class Scorer:
         """Read only the columns that the model uses, as it read them in fitting."""
         first = [*self._preparation, self._classifier][0]
         schema = _input_schema(first)
-        if schema.named:
-            used = [schema.names[j] for j in _used_positions(first, schema)]
-            kinds = {str(name): schema.kinds[schema.position(name)] for name in used}
-        elif len(file.names) == len(schema.names):
-            kinds = dict(zip(file.names, schema.kinds, strict=True))
-        else:
+        if not schema.named and len(file.names) != len(schema.names):
             raise InputError(
                 f"The model was fitted on {len(schema.names)} columns with no names, and the file "
                 f"has {len(file.names)}. Give a file of those columns alone, in their order."
             )
-        return file.batches(kinds, self._origin.habits if self._origin else None)
+        names = list(map(str, schema.names)) if schema.named else file.names
+        kinds = {names[j]: schema.kinds[j] for j in _needed_positions(first, schema)}
+        if self._origin is not None:
+            return file.batches(kinds, self._origin.habits)
+        # A frame in Python may have had levels that the reader would trim or take for missing.
+        levels = {names[j]: getattr(bins, "slot_of", ()) for j, bins in _bins(first).items()}
+        return file.batches(kinds, levels=levels)
 
-    def score(self, rows: pl.DataFrame, kept: pl.DataFrame, n_reasons: int) -> pl.DataFrame:
-        self._n_rows += rows.height
-        self._missing.update(rows.null_count().row(0, named=True))
-        X, model = rows, self._classifier
+    def score(self, batch: Batch, kept: list[str], n_reasons: int) -> pl.DataFrame:
+        self._n_rows += batch.typed.height
+        self._missing.update({column.name: column.null_count() for column in batch.typed})
+        # Coding the text once spares each of the calls below from doing it again.
+        X, model = batch.typed.cast({pl.String: _fresh_categories()}), self._classifier
         for step in self._preparation:
             X = step.transform(X)
         points = model.points(X)
@@ -74,14 +76,18 @@ class Scorer:
             "probability": pl.Series(expit(log_odds)),
             "prediction": labels.gather((log_odds > 0).astype("uint32")),
         }
-        copies = {f"input_{s.name}" if s.name in columns else s.name: s for s in kept}
+        if n_reasons:
+            columns |= pl.DataFrame(model.reasons(X, n_reasons)).to_dict()
+        if hasattr(model, "unusual_counts"):
+            self._unseen.update({name: n for name, (_, n) in model.unusual_counts(X).items()})
+        copies = {"input_" * (name in columns) + name: batch.verbatim[name] for name in kept}
         return pl.DataFrame(copies | columns)
 
     def summary(self) -> str:
         target = f"{self._origin.target} = " if self._origin else ""
         positive = self._classifier.classes_.tolist()[1]
         lines = [f"Scored {self._n_rows:,} row(s). The probability is that of {target}{positive}."]
-        for kind, counts in [("Missing", self._missing), ("Unseen", self._unseen)]:
+        for kind, counts in [("Missing", self._missing), ("Unseen or rare", self._unseen)]:
             listing = ", ".join(f"{name} {count:,}" for name, count in (+counts).most_common())
             lines.append(f"{kind} values: {counts.total():,}" + f" ({listing})" * bool(listing))
         return "\n".join(lines)
@@ -96,7 +102,19 @@ def _input_schema(step: Any) -> Schema:
     return Schema(tuple(positions if names is None else names), kinds, names is not None)
 
 
-def _used_positions(step: Any, schema: Schema) -> list[int]:
-    if hasattr(step, "used_columns_"):
-        return [schema.position(name) for name in step.used_columns_]
+def _needed_positions(step: Any, schema: Schema) -> list[int]:
+    """Named columns that carry no points need not be in the file. A text model has one column."""
+    if schema.named and len(schema.names) > 1 and hasattr(step, "feature_index_"):
+        return list(step.feature_index_)
     return list(range(len(schema.names)))
+
+
+def _bins(step: Any) -> dict[int, Any]:
+    if hasattr(step, "card_"):
+        return dict(step.card_.bins)
+    return dict(enumerate(step.bins_.columns)) if hasattr(step, "bins_") else {}
+
+
+def _fresh_categories() -> pl.Categorical:
+    """polars' shared categories would keep every text of every batch."""
+    return pl.Categorical(pl.Categories.random())

@@ -16,6 +16,7 @@ BLANKS = " \t\r\n\0\u00a0\u202f\u200b\ufeff"
 
 class Row(NamedTuple):
     line: int
+    next_line: int
     cells: list[str]
 
     @property
@@ -42,8 +43,8 @@ class Cells(Protocol):
         """
 
 
-def trimmed_row(line: int, cells: list[str]) -> Row:
-    return Row(line, [cell.strip(BLANKS) for cell in cells])
+def trimmed_row(line: int, next_line: int, cells: list[str]) -> Row:
+    return Row(line, next_line, [cell.strip(BLANKS) for cell in cells])
 
 
 def refuse_ragged(line: int, found: int, width: int) -> NoReturn:

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+_MOST_POINTS = 10**8
 _TABLES = {"counts"}
 """The fields that hold two-dimensional arrays. All others are vectors."""
 
@@ -94,6 +95,24 @@ def _check_text_calf(model: Any) -> None:
     _check_terms(model, len(model.words_), model.words_, set(model.words_), model.idf_)
 
 
+def _check_card_model(model: Any) -> None:
+    card, totals = model.card_, model.totals_
+    _require(card.schema == model.schema_, "the card has other columns than the model")
+    for position, bins in card.bins.items():
+        _check_bins(bins, card.schema.kinds[position])
+        _require(bins.counts.shape[1] == 2 and bins.counts.any(), "a column has no counts by class")
+    _require(all(rule.slots for rule in card.rules), "a rule has no bins")
+    reach = abs(card.base_points) + sum(abs(rule.points) for rule in card.rules)
+    _require(reach < _MOST_POINTS, "the points are too large")
+    _same_length("the totals and their counts", totals, *model.total_counts_)
+    low, high = card.lowest_and_highest
+    _require(len(totals) and low <= totals[0] and totals[-1] <= high, "a total is out of range")
+    _require((totals[1:] > totals[:-1]).all(), "the totals do not rise")
+    counts = np.array(model.total_counts_)
+    sound = np.isfinite(counts).all() and (counts >= 0).all() and counts.any()
+    _require(sound, "the totals' counts are not counts")
+
+
 def _check_one_vs_rest(wrapper: Any) -> None:
     n_models = len(wrapper.classes_) if len(wrapper.classes_) > 2 else 1
     _require(len(wrapper.estimators_) == n_models, "the classes and their models differ in number")
@@ -109,6 +128,7 @@ _CHECKS: dict[str, Callable[[Any], None]] = {
     "ColumnCalf": _check_column_calf,
     "CalfCV": _check_calf_cv,
     "TextCalf": _check_text_calf,
+    "CardModel": _check_card_model,
     "OneVsRestClassifier": _check_one_vs_rest,
 }
 """By the name of a class or of its base, so that loading one kind imports no other."""

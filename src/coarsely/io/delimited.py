@@ -3,7 +3,7 @@
 import csv
 import re
 from collections.abc import Iterable, Iterator
-from itertools import chain, islice
+from itertools import chain, islice, starmap
 from typing import IO
 
 import numpy as np
@@ -32,7 +32,8 @@ class DelimitedCells:
         self.encoding = options.encoding or find_encoding(stream)
         with open_text(stream, self.encoding) as text:
             sample = text.read(SAMPLE_CHARACTERS)
-        if sample.count("\0") > len(sample) / 3 or re.search("[\x01-\x08]", sample[:200]):
+        controls = set(re.findall("[\0-\x08\x0e-\x1a]", sample[:500]))
+        if sample.count("\0") > len(sample) / 3 or len(controls) > 2:
             raise InputError(
                 "This is not a text table, Parquet or a workbook. If it is text, name its "
                 "encoding with --encoding."
@@ -55,7 +56,7 @@ class DelimitedCells:
         with open_text(self._stream, self.encoding) as text:
             # A title may hold a stray quote, so only the table itself is read strictly.
             records = self._records(text, 1, strict=False)
-            rows = (trimmed_row(line, cells) for line, _, cells in records)
+            rows = starmap(trimmed_row, records)
             filled = (row for row in rows if row.filled)
             first = list(islice(filled, 30))
             wide = any(len(row.cells) > 1000 for row in first)
@@ -115,7 +116,7 @@ class DelimitedCells:
         rows, numbers, following = [], [], first_line
         for line, following, cells in self._records(chain(lines, rest), first_line, strict=True):
             if len(cells) != width:
-                extent = trimmed_row(line, cells).extent
+                extent = trimmed_row(line, following, cells).extent
                 if extent > width or (extent and len(cells) < least):
                     refuse_ragged(line, len(cells), width)
                 cells = cells[:width] + [""] * (width - len(cells))

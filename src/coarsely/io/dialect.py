@@ -4,6 +4,9 @@ import csv
 import re
 import tempfile
 from collections import Counter
+from collections.abc import Generator
+from contextlib import closing, suppress
+from itertools import accumulate, dropwhile
 from pathlib import Path
 from typing import NamedTuple
 
@@ -15,7 +18,7 @@ COMMENT_MARKS = ("#", "%", "//", "```")
 _DECIMAL_COMMA = re.compile(r"(?<![^;\t|])([^,;\t|]*\d),(?=\d[^,;\t|]*(?:[;\t|]|$))")
 _QUERY = """
     SELECT Delimiter, Quote, Escape FROM sniff_csv(
-        $path, all_varchar = true, comment = '', null_padding = $lenient, ignore_errors = $lenient
+        $path, all_varchar = true, comment = '', ignore_errors = $skip, null_padding = $pad
     ) WHERE len("Columns") > 1
 """
 
@@ -29,16 +32,15 @@ class Dialect(NamedTuple):
 
 def sniff(sample: str) -> Dialect:
     """Return the dialect of a file that starts with `sample`."""
-    lines = [line for line in sample.split("\n") if line.strip()]
-    if len(sample) >= SAMPLE_CHARACTERS and len(lines) > 3:
-        lines.pop()  # it is cut short
-    lines = [line for line in lines if not line.startswith(COMMENT_MARKS)] or lines
+    lines = _whole_rows(sample)
+    lines = list(dropwhile(lambda line: line.startswith(COMMENT_MARKS), lines)) or lines
     # The sniffer would take the decimal commas of "1,5;2,5" for the separator.
     lines = [_DECIMAL_COMMA.sub(r"\1.", s) if re.search("[;\t|]", s) else s for s in lines]
-    aligned = _is_aligned(lines)
-    # Only the lenient pass sees through ragged rows, which the reader then reports by their line.
-    found = _ask(lines, lenient=False) or (None if aligned else _ask(lines, lenient=True))
-    if not found or (aligned and sum(found[0] in line for line in lines) <= len(lines) / 2):
+    aligned, text = _is_aligned(lines), "\n".join(lines) + "\n"
+    least = len(_row_ends(lines)) / 2  # a mark in the title alone is not the separator
+    with closing(_ask_sniffer(text)) as answers:
+        found = next((each for each in answers if text.count(each[0]) >= least), None)
+    if found is None or (aligned and found[0] not in lines[-1]):
         return Dialect(" " if aligned else ",")
     separator, quote, escape = found
     # Quotes may first appear after the sample, and an apostrophe alone is not one.
@@ -46,15 +48,28 @@ def sniff(sample: str) -> Dialect:
     return Dialect(separator, "'" if single else '"', "\\" if escape == "\\" else None)
 
 
-def _ask(lines: list[str], *, lenient: bool) -> tuple[str, ...] | None:
+def _whole_rows(sample: str) -> list[str]:
+    """Return the lines that hold anything, less a last row that the sample cuts short."""
+    lines = [line for line in sample.split("\n") if line.strip()]
+    if len(sample) < SAMPLE_CHARACTERS or len(lines) <= 3:
+        return lines
+    return lines[: max(_row_ends(lines[:-1]), default=-1)]
+
+
+def _row_ends(lines: list[str]) -> list[int]:
+    quotes = accumulate(line.count('"') for line in lines)
+    return [number for number, count in enumerate(quotes, 1) if count % 2 == 0]
+
+
+def _ask_sniffer(text: str) -> Generator[tuple[str, ...]]:
+    """Ask strictly first. The later passes see through ragged rows, which the reader reports."""
     with tempfile.TemporaryDirectory() as folder, duckdb.connect() as database:
         path = Path(folder, "sample.csv")
-        path.write_text("\n".join(lines) + "\n", "utf-8")
-        try:
-            found = database.sql(_QUERY, params={"path": str(path), "lenient": lenient}).fetchall()
-        except duckdb.InvalidInputException:
-            return None
-    return found[0] if found else None
+        path.write_text(text, "utf-8")
+        for skip, pad in [(False, False), (True, False), (True, True)]:
+            with suppress(duckdb.InvalidInputException):
+                asked = {"path": str(path), "skip": skip, "pad": pad}
+                yield from database.sql(_QUERY, params=asked).fetchall()
 
 
 def _is_aligned(lines: list[str]) -> bool:
@@ -63,4 +78,5 @@ def _is_aligned(lines: list[str]) -> bool:
     rows = list(csv.reader(spaced, delimiter=" ", skipinitialspace=True))
     width, count = max(Counter(map(len, rows)).items(), key=lambda c: c[::-1], default=(0, 0))
     other_marks = sum(bool(re.search("[,;|]", line)) for line in lines)
-    return width > 1 and count > 0.6 * len(rows) and other_marks < len(rows) / 2
+    with_numbers = sum(bool(re.search(r"(?<!\S)[-+.]?\d", line)) for line in lines)
+    return width > 1 and min(count, with_numbers) >= len(rows) / 2 > other_marks

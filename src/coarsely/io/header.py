@@ -73,8 +73,7 @@ def _under_header(rows: list[Row], at: int) -> Layout:
     elif body and all(row.extent <= len(names) for row in body):
         names += [""] * (_usual_width(body) - len(names))  # a separator ends each row
     least = max((i for i, name in enumerate(names, 1) if name), default=0)
-    first_line = header.line + 1 + sum(cell.count("\n") for cell in header.cells)
-    return Layout(names, body[0].line if body and len(names) > 1 else first_line, least, True, at)
+    return Layout(names, header.next_line, least, True, at)
 
 
 def _has_row_names(header: Row, body: list[Row]) -> bool:
@@ -178,14 +177,14 @@ def _is_header(row: Row, below: list[Row], measured: set[int]) -> bool:
     fresh = [cell for i, cell in words if all(other.cells[i : i + 1] != [cell] for other in below)]
     if not values:
         return len(fresh) >= len(words) / 2 and bool(words)
-    counting = len(values) > 1 and all(
-        a.isdecimal() and b == str(int(a) + 1) for a, b in pairwise(values)
-    )
+    wholes = [int(cell) for cell in values if cell.isdecimal() and len(cell) <= 4]
+    steps = {after - before for before, after in pairwise(wholes)}
+    counting = len(wholes) == len(values) and len(steps) == 1 and min(steps) > 0
+    if counting and ((fresh and steps == {1}) or (len(wholes) > 2 and 1700 <= wholes[0] <= 2100)):
+        return True  # years, or numbered questions
     if not fresh:  # data, unless these are the positions that pandas writes for want of names
         decimals = any("." in cell for other in below[:5] for cell in other.cells)
-        return counting and values[0] == "0" and decimals
-    if counting:  # years, or numbered questions
-        return True
+        return decimals and row.cells == list(map(str, range(len(row.cells))))
     raise InputError(
         f"Line {row.line} may be names or data, since it holds both {fresh[0]!r} and "
         f"{values[0]!r}. Give --header {row.line}, or --header 0 if the columns have no names."

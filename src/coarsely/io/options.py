@@ -24,6 +24,7 @@ class ReadOptions:
     dates: DateOrder | None = None
     missing: tuple[str, ...] = ()
     category: tuple[str, ...] = ()
+    keep_empty_rows: bool = False
 
     def __post_init__(self) -> None:
         check_choice("decimal", self.decimal, [None, "point", "comma"])

@@ -32,6 +32,7 @@ def read_table(
     dates: DateOrder | None = None,
     missing: Sequence[str] | str = (),
     category: Sequence[str] | str = (),
+    keep_empty_rows: bool = False,
 ) -> pl.DataFrame:
     """Read CSV, TSV, space-separated text, Parquet or a workbook, as the command line does.
 
@@ -49,6 +50,7 @@ def read_table(
         dates: Whether 03/04/2025 is "dmy" or "mdy".
         missing: More spellings of a missing value.
         category: Columns to read as text, whatever they hold.
+        keep_empty_rows: Read an empty row as missing values, instead of leaving it out.
 
     Examples:
         >>> import pathlib, tempfile
@@ -57,9 +59,13 @@ def read_table(
         >>> read_table(path).rows()
         [('01234', 1500.25), ('20095', None)]
     """
-    lists = [(words,) if isinstance(words, str) else tuple(words) for words in (missing, category)]
+    words, texts = (
+        (each,) if isinstance(each, str) else tuple(each) for each in (missing, category)
+    )
     sheet = None if sheet is None else str(sheet)
-    options = ReadOptions(sheet, encoding, separator, quote, header, decimal, dates, *lists)
+    options = ReadOptions(
+        sheet, encoding, separator, quote, header, decimal, dates, words, texts, keep_empty_rows
+    )
     with TableFile(Path(path), options) as file:
         return file.read()
 
@@ -147,7 +153,7 @@ class TableFile:
             for cells in self._filled_blocks():
                 chosen = {name: cells[source] for name, source in sources.items()}
                 typed = self._convert(pl.DataFrame({**chosen, LINE: cells[LINE]}), kinds)
-                yield Batch(typed, cells)
+                yield Batch(typed if kinds else cells.select(LINE), cells)  # keep the height
 
     def _filled_blocks(self) -> Iterator[pl.DataFrame]:
         empty = True

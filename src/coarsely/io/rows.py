@@ -2,13 +2,13 @@
 
 import re
 from collections.abc import Iterator, Mapping
-from typing import IO
+from typing import IO, Any
 
 import polars as pl
 
 from coarsely.core.errors import InputError
 from coarsely.core.types import Kind
-from coarsely.io.cells import BLANKS, LINE, Cells, trimmed_row
+from coarsely.io.cells import BLANKS, LINE, Cells
 from coarsely.io.header import clean_name, find_layout
 from coarsely.io.options import ReadOptions
 from coarsely.io.sources import starts_with
@@ -23,6 +23,7 @@ class TextRows:
 
     def __init__(self, stream: IO[bytes], options: ReadOptions) -> None:
         self.notes: dict[str, None] = {}
+        self._keep_empty, self._n_empty = options.keep_empty_rows, 0
         self._cells = self._open(stream, options)
         self.separator = self._cells.separator
         self._layout = find_layout(self._cells, options.header)
@@ -49,34 +50,40 @@ class TextRows:
         return text
 
     def blocks(self) -> Iterator[pl.DataFrame]:
-        layout, n_empty, previous = self._layout, 0, None
+        layout, previous = self._layout, None
         for cells in self._cells.blocks(layout.first_line, len(self.names), layout.least_cells):
             cells.columns = [*self.names, LINE]
-            empty = _empty_lines(cells)
-            if len(self.names) > 1 and len(empty):  # in a single column they are missing values
-                cells = cells.filter(~cells[LINE].is_in(empty.implode()))
-                n_empty += int((empty < cells[LINE].max()).sum()) if cells.height else 0
+            if not self._keep_empty and len(self.names) > 1:  # one column's gaps are empty rows
+                cells = self._without_empty_rows(cells)
             if cells.height:
                 if previous is not None:
                     yield previous
                 previous = cells
-        if n_empty:
-            self.notes[f"Left out {n_empty:,} empty row(s)."] = None
+        if self._n_empty:
+            self.notes[
+                f"Left out {self._n_empty:,} empty row(s). --keep-empty-rows reads them as "
+                "missing values."
+            ] = None
         if previous is not None:
             yield self._without_footer(previous)
 
+    def _without_empty_rows(self, cells: pl.DataFrame) -> pl.DataFrame:
+        empty = _empty_lines(cells)
+        self._n_empty += len(empty)
+        return cells.filter(~cells[LINE].is_in(empty.implode())) if len(empty) else cells
+
     def _without_footer(self, cells: pl.DataFrame) -> pl.DataFrame:
-        if len(self.names) == 1:
+        if len(self.names) == 1 and not self._keep_empty:
             last = cells.filter(cells.to_series().is_not_null())[LINE].max()
             return cells.filter(cells[LINE] <= (last or 0))
         *texts, line = cells.row(-1)
-        last_row = trimmed_row(line, [text or "" for text in texts])
-        (at, label), *sums = [(i, cell) for i, cell in enumerate(last_row.cells) if cell]
+        label, *sums = [text for text in texts if text and text.strip(BLANKS)] or [""]
         if (
-            _TOTAL.fullmatch(label)
-            and all(re.search(r"\d", cell) for _, cell in sums)
+            _TOTAL.fullmatch(label.strip(BLANKS))
+            and sums
+            and all(re.search(r"\d", text) for text in sums)
             and cells.height > 2
-            and (cells.to_series(at) == texts[at]).sum() == 1
+            and (cells.to_series(texts.index(label)) == label).sum() == 1
         ):
             self.notes[f"Left out line {line}, a row of totals."] = None
             return cells.head(-1)
@@ -127,11 +134,16 @@ def _stored(column: pl.Series, kind: Kind | None) -> pl.Series:
     if column.dtype in (pl.Categorical, pl.Enum):
         return column.cast(pl.String)
     whole = column.dtype.is_integer() or (column.dtype == pl.Decimal and not column.dtype.scale)  # type: ignore[attr-defined]
-    if whole and (kind == "category" or not column.is_between(-(2**53), 2**53).all()):
+    if whole and (kind == "category" or _is_too_long(column)):
         return column.cast(pl.Float64 if kind == "number" else pl.String)
     if kind == "category" and column.dtype.is_float():
         return column.fill_nan(None).cast(pl.String).str.strip_suffix(".0")
     return column.cast(pl.Float64) if column.dtype == pl.Decimal else column
+
+
+def _is_too_long(wholes: pl.Series) -> bool:
+    ends: list[Any] = [wholes.min(), wholes.max()]
+    return any(abs(end or 0) > 2**53 for end in ends)
 
 
 def _free_name(position: int, taken: list[str]) -> str:

@@ -52,7 +52,7 @@ class SheetCells:
 
     def head(self, n_rows: int) -> list[Row]:
         texts = self._cells.fill_null("").iter_rows()
-        rows = (trimmed_row(line, list(cells)) for line, cells in enumerate(texts, 1))
+        rows = (trimmed_row(line, line + 1, list(cells)) for line, cells in enumerate(texts, 1))
         return list(islice((row for row in rows if row.filled), n_rows))
 
     def blocks(self, first_line: int, width: int, least: int) -> Iterator[pl.DataFrame]:
