@@ -10,13 +10,13 @@ from coarsely.core.errors import InputError
 from coarsely.core.table import Source
 from coarsely.core.threads import spans
 from coarsely.core.types import Array, Floats, Ints, Name
+from coarsely.counts.byte_codes import bin_digit, finite_range
+from coarsely.counts.cuts import equal_width_cuts
 from coarsely.counts.states import Digit, StateCounts, add_counts
 from coarsely.flow.coding import (
     Coding,
     Symbols,
     alphabet,
-    binned,
-    extremes,
     factorized,
     quantile_rows,
     spelled,
@@ -76,7 +76,7 @@ def _agree(coding: Coding, used: Any, columns: Sequence[Name]) -> Coder:
 
     every = list(range(len(columns)))
     if coding.quantize == "ordinal":
-        return lambda chunk: list(coding.apply(chunk, every, 1).values())
+        return lambda chunk: [coding.code(chunk, j) for j in every]
     if coding.quantize is False:
 
         def distinct(block: Array) -> list[list[Any]]:
@@ -87,25 +87,25 @@ def _agree(coding: Coding, used: Any, columns: Sequence[Name]) -> Coder:
         return lambda chunk: [
             spelled([factorized(chunk.parts(j)[0], columns[j])], letters[j]) for j in every
         ]
-    cuts = _quantiles(coding, used) if coding.quantize == "quantile" else _widths(coding, used)
-    return lambda chunk: binned(chunk.values(every, 1), cuts, 1)
+    if coding.quantize == "quantile":
+        cuts = _quantiles(coding, used)
+    else:
 
+        def measure(block: Array) -> list[tuple[float, float]]:
+            return [finite_range(Recording(block).values(j)) for j in every]
 
-def _widths(coding: Coding, used: Any) -> list[Floats]:
-    import dask
-
-    def measure(block: Array) -> Floats:
-        return extremes(Recording(block).values(range(block.shape[2]), 1))
-
-    return coding.widths(extremes(np.hstack(dask.compute(*_each_chunk(measure, used)))))
+        lows, highs = np.transpose(dask.compute(*_each_chunk(measure, used)))
+        cuts = [
+            equal_width_cuts(float(lows[j].min()), float(highs[j].max()), coding.c) for j in every
+        ]
+    return lambda chunk: [bin_digit(chunk.values(j), cuts[j]) for j in every]
 
 
 def _quantiles(coding: Coding, used: Any) -> list[Floats]:
     n_trials, n_rows, n_columns = used.shape
     rows = quantile_rows(n_trials * n_rows)
-    if not isinstance(rows, slice):
-        used = used.vindex[rows // n_rows, rows % n_rows]
-    return list(map(coding.cuts, Recording(used).values(range(n_columns), 1)))
+    sample = Recording(used if isinstance(rows, slice) else used.vindex[divmod(rows, n_rows)])
+    return [coding.quantiles(sample.values(j)) for j in range(n_columns)]
 
 
 def _count(coder: Coder, embedding: Embedding, block: Array) -> tuple[Symbols, StateCounts]:

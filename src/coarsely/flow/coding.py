@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
+from functools import partial
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
@@ -11,14 +12,12 @@ import numpy as np
 from coarsely.core.categories import factorize, recode
 from coarsely.core.checks import check_choice, check_int
 from coarsely.core.errors import InputError
-from coarsely.core.kernels import kernel
 from coarsely.core.limits import MAX_BINS, check_limit
-from coarsely.core.numbers import Numbers
 from coarsely.core.targets import sort_labels
 from coarsely.core.threads import map_threads, spans
 from coarsely.core.types import MISSING, Array, Floats, Ints, Name
+from coarsely.counts.byte_codes import bin_digit, finite_range, offset_digit
 from coarsely.counts.cuts import distinct_values, equal_width_cuts, quantile_cuts
-from coarsely.counts.grid import Grid, encode_bins
 from coarsely.counts.states import Digit
 from coarsely.flow.recording import Recording
 
@@ -29,7 +28,6 @@ Symbols: TypeAlias = dict[int, Digit]
 QUANTILE_ROWS = 2**20
 """Quantiles of a longer recording come from this many of its rows."""
 MAX_PATTERN = 12  # 13! patterns would not fit in a code
-_BYTE_SYMBOLS = 128
 
 
 @dataclass(frozen=True)
@@ -57,35 +55,22 @@ class Coding:
 
     def apply(self, recording: Recording, columns: Sequence[int], n_jobs: int | None) -> Symbols:
         """Code these columns. All trials share one set of symbols."""
-        work = recording.n_rows * len(columns)
-        if self.quantize is False:
-            digits = map_threads(lambda j: _raw_symbols(recording, j), columns, n_jobs, work / 8)
-            return dict(zip(columns, digits, strict=True))
-        series = recording.values(columns, n_jobs)
-        if self.quantize == "ordinal":
-            digits = map_threads(
-                lambda values: patterns(values, self.c), list(series), n_jobs, work
-            )
-        elif self.quantize == "quantile":
-            samples = list(series[:, quantile_rows(recording.n_rows)])
-            digits = binned(series, map_threads(self.cuts, samples, n_jobs, work), n_jobs)
-        else:
-            digits = binned(series, self.widths(extremes(series)), n_jobs)
+        work = recording.n_rows * len(columns) / 4
+        digits = map_threads(partial(self.code, recording), columns, n_jobs, work)
         return dict(zip(columns, digits, strict=True))
 
-    def cuts(self, sample: Floats) -> Floats:
+    def code(self, recording: Recording, column: int) -> Digit:
+        if self.quantize is False:
+            return _raw_symbols(recording, column)
+        values = recording.values(column)
+        if self.quantize == "ordinal":
+            return patterns(values, self.c)
+        if self.quantize == "quantile":
+            return bin_digit(values, self.quantiles(values[quantile_rows(len(values))]))
+        return bin_digit(values, equal_width_cuts(*finite_range(values), self.c))
+
+    def quantiles(self, sample: Floats) -> Floats:
         return quantile_cuts(distinct_values(sample), self.c)
-
-    def widths(self, ranges: Floats) -> list[Floats]:
-        return [equal_width_cuts(low, high, self.c) for low, high in ranges.tolist()]
-
-
-def extremes(series: Floats) -> Floats:
-    """Return each series' lowest and highest finite value, or NaN if it has none."""
-    ranges = np.array([np.fmin.reduce(series, axis=1), np.fmax.reduce(series, axis=1)]).T
-    return (
-        extremes(np.where(np.isinf(series), np.nan, series)) if np.isinf(ranges).any() else ranges
-    )
 
 
 def quantile_rows(n_rows: int) -> slice | Ints:
@@ -95,15 +80,6 @@ def quantile_rows(n_rows: int) -> slice | Ints:
     edges = np.arange(QUANTILE_ROWS + 1) * n_rows // QUANTILE_ROWS
     # An even stride could keep step with a periodic signal.
     return np.random.default_rng(0).integers(edges[:-1], edges[1:])
-
-
-def binned(series: Floats, cuts: Sequence[Floats], n_jobs: int | None) -> list[Digit]:
-    radices = [len(column) + 1 for column in cuts]
-    slots = [code for radix in radices for code in (*range(radix), MISSING)]
-    lookup = np.array(slots, np.int8 if max(radices) <= _BYTE_SYMBOLS else np.int32)
-    codes = np.empty(series.shape, lookup.dtype)
-    encode_bins(Numbers.of(series.T), Grid.of(cuts), lookup, codes, np.arange(len(cuts)), n_jobs)
-    return list(map(Digit, codes, radices))
 
 
 def patterns(values: Floats, length: int) -> Digit:
@@ -147,31 +123,11 @@ def spelled(parts: Iterable[tuple[Array, list[Any]]], letters: dict[Any, int]) -
 
 def _raw_symbols(recording: Recording, column: int) -> Digit:
     parts = recording.parts(column)
-    if len(parts) == 1 and (digit := _small_integers(parts[0])):
-        return digit
+    if len(parts) == 1:
+        part = parts[0]
+        if not isinstance(part, np.ndarray) and part.dtype.is_numeric() and not part.null_count():
+            part = part.to_numpy()
+        if isinstance(part, np.ndarray) and (digit := offset_digit(part)):
+            return digit
     coded = [factorized(part, recording.schema.names[column]) for part in parts]
     return spelled(coded, alphabet(values for _, values in coded))
-
-
-def _small_integers(part: Any) -> Digit | None:
-    """Code in one pass the usual symbols, which are integers that lie close together."""
-    if not isinstance(part, np.ndarray):
-        if not part.dtype.is_integer() or part.null_count():
-            return None
-        part = part.to_numpy()
-    if not (np.can_cast(part.dtype, np.int64) and part.dtype.isnative):
-        return None
-    codes = np.empty(len(part), np.int8)
-    bits = _subtract(part, int(part[:4096].min()), codes)
-    return Digit(codes, bits + 1) if 0 <= bits < _BYTE_SYMBOLS else None
-
-
-@kernel
-def _subtract(values: Array, low: int, codes: Array) -> int:
-    """Return all the differences' bits together: no less than any, and negative if one is."""
-    bits = 0
-    for i in range(len(values)):
-        difference = np.int64(values[i]) - low
-        codes[i] = difference
-        bits |= int(difference)
-    return bits

@@ -9,6 +9,7 @@ from typing import NamedTuple, TypeAlias, TypeVar
 import numpy as np
 
 from coarsely.core.errors import InputError
+from coarsely.core.limits import MAX_TABLE_CELLS, check_limit
 from coarsely.core.threads import map_threads, spans
 from coarsely.core.types import MISSING, Array, Floats, Ints
 from coarsely.counts.entropy import pointwise_information
@@ -110,6 +111,9 @@ class Embedding:
     def count(self, symbols: Symbols, lengths: Ints, n_jobs: int | None) -> StateCounts:
         """Count the complete windows. The tables of separate stretches add up."""
         size = self._n_states(symbols)
+        if (n_words := size.bit_length() // 63) > 2:
+            what, remedy = "The states' size in 64-bit words", "Lower lags or c."
+            check_limit(what, n_words * int(lengths.sum()), MAX_TABLE_CELLS, remedy)
         tables = self._each_stretch(
             lambda _, packed: count_states(packed, size), symbols, lengths, n_jobs
         )
@@ -184,12 +188,12 @@ class Embedding:
     ) -> list[Result]:
         """Pack the states of a stretch of windows at a time, and hand them to `use`."""
         n_rows, reach = int(lengths.sum()), self.reach
-        inside = _inside_trials(lengths, reach) if len(lengths) > 1 else None
+        crossing = ~_inside_trials(lengths, reach) if len(lengths) > 1 else None
 
         def run(rows: slice) -> Result:
             packed = pack(self._words(symbols, rows), rows.stop - rows.start)
-            if inside is not None:
-                packed[0, ~inside[rows]] = MISSING
+            if crossing is not None:
+                packed[0, crossing[rows].nonzero()[0]] = MISSING
             return use(rows, packed)
 
         step = _CACHED_ROWS if is_dense(self._n_states(symbols), 0) else _SORTED_ROWS

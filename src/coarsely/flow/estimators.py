@@ -276,8 +276,9 @@ class DiscreteSelfEntropy(InformationEstimator):
     """How much a series' own past tells about its present.
 
     `SE = H(Y) - H(Y | Y past)`, in nats. Its surrogates shuffle the rows of each trial, since a
-    rotation would keep the very memory that is measured. The other arguments and attributes are
-    those of `DiscreteTransferEntropy`.
+    rotation would keep the very memory that is measured. Ordinal patterns are coded anew after each
+    shuffle, and only H(Y | Y past) is taken from the surrogate. The other arguments and attributes
+    are those of `DiscreteTransferEntropy`.
 
     Args:
         marginal: "embedded" takes H(Y) over the rows at which a window ends, so the result is

@@ -8,7 +8,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from coarsely.core.kernels import kernel
+from coarsely.core.kernels import frozen, kernel
 from coarsely.core.types import Floats
 from coarsely.flow.embedding import Term, Terms
 
@@ -24,15 +24,14 @@ class Forecaster:
         rows = slice(None, None, -(-len(present) // _FITTED_ROWS))
         self.values = values
         self.knots = {term: _knots(series[rows]) for term, series in values.items()}
-        bases = [_ramps(values[term][rows], knots) for term, knots in self.knots.items()]
-        ends = np.cumsum([len(basis) for basis in bases])
+        ends = np.cumsum([len(knots) - 1 for knots in self.knots.values()])
         self.places = dict(zip(values, np.split(np.arange(ends[-1]), ends[:-1]), strict=True))
-        design = np.concatenate(bases)
-        design -= design.mean(axis=1, keepdims=True)
-        low, high = _knots(present[rows])[[0, -1]]
-        response = np.clip(present[rows], low, high) / (max(abs(low), abs(high)) or 1.0)
-        self.gram = design @ design.T + _RIDGE * design.shape[1] * np.eye(len(design))
-        self.moments = design @ (response - response.mean())
+        bases = [_ramps(values[term][rows], knots) for term, knots in self.knots.items()]
+        response = _ramps(present[rows], np.unique(_knots(present[rows])[[0, -1]]))
+        design = np.concatenate([*bases, response.sum(axis=0, keepdims=True)])
+        products = _products(design - design.mean(axis=1, keepdims=True))
+        self.gram = products[:-1, :-1] + _RIDGE * design.shape[1] * np.eye(ends[-1])
+        self.moments = products[-1, :-1]
 
     def forecast(self, terms: Terms) -> Floats:
         used = np.concatenate([self.places[term] for term in terms])
@@ -54,8 +53,27 @@ def _ramps(values: Floats, knots: Floats) -> Floats:
     """Return a row for each stretch between knots, which rises from 0 to 1 along it."""
     ramps = np.zeros((len(knots) - 1, len(values)))
     for k, ramp in enumerate(ramps):
-        _add_ramps(values, knots[k : k + 2], np.ones(1), ramp)
+        _add_ramps(frozen(values, np.float64), knots[k : k + 2], np.ones(1), ramp)
     return ramps
+
+
+@kernel
+def _products(rows: Floats) -> Floats:
+    """Return `rows @ rows.T`. BLAS would start threads of its own inside ours."""
+    size = len(rows)
+    products, few = np.zeros((size, size)), np.zeros((4, size))
+    for first in range(0, rows.shape[1], 4):
+        for k in range(4):
+            for i in range(size):
+                few[k, i] = rows[i, first + k] if first + k < rows.shape[1] else 0.0
+        for i in range(size):
+            a, b, c, d = few[0, i], few[1, i], few[2, i], few[3, i]
+            for j in range(i + 1):
+                products[i, j] += a * few[0, j] + b * few[1, j] + c * few[2, j] + d * few[3, j]
+    for i in range(size):
+        for j in range(i):
+            products[j, i] = products[i, j]
+    return products
 
 
 @kernel

@@ -2,16 +2,20 @@
 
 import math
 import warnings
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from typing import Any, Literal, Self
 
+import numpy as np
+
 from coarsely.core.checks import check_choice, check_int, check_real
 from coarsely.core.errors import CoarselyWarning, ParameterError
+from coarsely.core.kernels import frozen
 from coarsely.core.limits import MAX_LAGS, MAX_TABLE_CELLS, check_limit
 from coarsely.core.threads import check_jobs
 from coarsely.core.types import Name
 from coarsely.flow.coding import Coding
-from coarsely.flow.embedding import SAMPLES_PER_STATE, Embedding, past
+from coarsely.flow.embedding import SAMPLES_PER_STATE, Embedding, Windows, past
 from coarsely.flow.estimators import SeriesEstimator
 from coarsely.flow.parents import ParentSearch, Series, ladder
 from coarsely.flow.recording import Recording
@@ -118,12 +122,13 @@ class InformationNetwork(SeriesEstimator):
         null = NULLS[self.surrogates](windows, n_surrogates, draw_seed(self.random_state))
         values = {}
         if coding.quantize:
-            values = dict(enumerate(recording.values(columns, self.n_jobs)))
+            values = {j: frozen(recording.values(j), np.float64) for j in columns}
             _warn_of_trends([names[j] for j in columns if is_trending(values[j])])
         halvings = {j: ladder(column, coding.c)[1:] for j, column in values.items()}
         series = Series(windows, coding.c, values, halvings)
         n_symbols = max(windows.state([term]).radix for term in everything.present)
         _warn_if_blind(len(windows), n_symbols, alpha)
+        _warn_of_gaps(windows, names)
 
         def edges_into(target: int) -> list[Edge]:
             findings = ParentSearch(series, target, null, alpha).run(max_lag)
@@ -170,6 +175,18 @@ def _warn_of_trends(names: list[Name]) -> None:
         warnings.warn(
             f"The series {', '.join(map(repr, names[:12]))} trend or wander, which can pass for "
             "links between them. Fit on their differences or log returns.",
+            CoarselyWarning,
+            stacklevel=3,
+        )
+
+
+def _warn_of_gaps(windows: Windows, names: Sequence[Name]) -> None:
+    share = len(windows) / np.maximum(windows.lengths - windows.reach, 0).sum()
+    if share < 0.5:
+        worst = np.argmax([(digit.codes < 0).sum() for digit in windows.symbols.values()])
+        warnings.warn(
+            f"Only {share:.0%} of the windows are free of missing values, and the rest are skipped. "
+            f"Column {names[worst]!r} has the most gaps: leave it out, or lower max_lag.",
             CoarselyWarning,
             stacklevel=3,
         )

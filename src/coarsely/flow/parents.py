@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from coarsely.core.kernels import frozen
 from coarsely.core.types import Floats
 from coarsely.counts.cuts import distinct_values, quantile_cuts
 from coarsely.counts.grid import bin_codes
@@ -42,7 +43,7 @@ class Series:
         return self.windows.read(term) if self.values else self.windows.state([term])
 
     def values_at(self, term: Term) -> Floats:
-        return self.values[term.column][self.windows.back(term.lag)]
+        return frozen(self.values[term.column][self.windows.back(term.lag)], np.float64)
 
     def halvings_at(self, term: Term) -> list[Digit]:
         rows = self.windows.back(term.lag)
@@ -69,7 +70,7 @@ class ParentSearch:
         self.n_windows = len(series.windows)
         self.target = Term(target, 0)
         self.present = series.symbols_at(self.target)
-        self.tapes = [make() for make in null.tapes]
+        self.few = null.first(_BIAS_SURROGATES)
         self.forecaster: Forecaster | None = None
 
     def run(self, max_lag: int) -> list[Finding]:
@@ -82,7 +83,8 @@ class ParentSearch:
         weak = self._sweep(memory, [*own, *strong], [term for term in others if term not in strong])
 
         found, kept, findings = strong | weak, [*own, *strong, *weak], []
-        self._learn(kept)
+        if weak:
+            self._learn(kept)
         for term in reversed(found):
             rest, earlier = [other for other in kept if other != term], kept[: kept.index(term)]
             finding = self._retest(term, memory, rest)
@@ -107,9 +109,9 @@ class ParentSearch:
 
     def _sweep(self, memory: Terms, chosen: Terms, candidates: Terms) -> dict[Term, float]:
         """Find the weak links that the many states of all chosen terms together drown out."""
+        self._learn(chosen)
         if not candidates:
             return {}
-        self._learn(chosen)
         given = [*map(self.series.symbols_at, memory), *self._forecast(chosen)[:2]]
         scores, p_values = self._search(joint(given, self.n_windows), candidates)
         best: dict[int, int] = {}
@@ -156,16 +158,14 @@ class ParentSearch:
 
     def _told(self, given: Digit, about: Digit, details: Sequence[Digit]) -> Floats:
         """Return roughly what each detail tells, with the bias taken off."""
-        context, tape = Context(given, about, self.null.starts), self.tapes[0]
-        few = tape._replace(kept=tape.kept[:_BIAS_SURROGATES])
-        bias = np.median(few.measure(context, details), axis=1)
+        context = Context(given, about, self.null.starts)
+        bias = np.median(self.few.measure(context, details), axis=1)
         return np.maximum([context.information(detail) for detail in details] - bias, 0.0)
 
     def _test(self, given: Digit, sources: Sequence[Digit]) -> Search:
         context = Context(given, self.present, self.null.starts)
-        null = np.hstack([tape.measure(context, sources) for tape in self.tapes])
         values = np.array([context.information(source) for source in sources])
-        return Search(values, null[:, : self.null.n_surrogates])
+        return Search(values, self.null.measure(context, sources))
 
     def _learn(self, terms: Terms) -> None:
         """Prepare forecasts from any of these terms."""

@@ -1,6 +1,5 @@
 """Series side by side, recorded in one run or in several trials."""
 
-from collections.abc import Sequence
 from typing import Any
 
 import narwhals as nw
@@ -10,7 +9,6 @@ from coarsely.core.categories import Categories
 from coarsely.core.columns import read_column, stored_kind
 from coarsely.core.errors import InputError
 from coarsely.core.table import Schema, Source
-from coarsely.core.threads import map_threads
 from coarsely.core.types import Array, Floats, Ints, Name
 
 
@@ -40,16 +38,13 @@ class Recording:
             raise InputError("The table has 1 feature(s), and flow needs at least two series.")
         return self.schema.names
 
-    def values(self, columns: Sequence[int], n_jobs: int | None) -> Floats:
-        """Return these columns as numbers, one series in each row."""
-        matrix = np.empty((len(columns), self.n_rows))
-
-        def fill(j: int) -> None:
-            vectors = [self._vector(part, columns[j]) for part in self.parts(columns[j])]
-            np.concatenate(vectors, out=matrix[j])
-
-        map_threads(fill, range(len(columns)), n_jobs, matrix.size / 4)
-        return matrix
+    def values(self, column: int) -> Floats:
+        """Return a column as read-only numbers, with no copy if it is stored so."""
+        vectors = [self._vector(part, column) for part in self.parts(column)]
+        values = np.asarray(vectors[0] if len(vectors) == 1 else np.concatenate(vectors), float)
+        values = values.view()
+        values.flags.writeable = False
+        return values
 
     def parts(self, column: int) -> list[Any]:
         """Return a column of each table, as NumPy vectors or narwhals series."""

@@ -10,7 +10,7 @@ from scipy.stats import false_discovery_control
 from sklearn.base import clone
 
 from coarsely.core.checks import check_int, refuse
-from coarsely.core.errors import ParameterError
+from coarsely.core.errors import LimitError, ParameterError
 from coarsely.core.frames import library_of, result_frame
 from coarsely.core.limits import MAX_BINS, MAX_LAGS, MAX_TABLE_CELLS, check_limit
 from coarsely.core.progress import track
@@ -206,7 +206,7 @@ def delay_scan(
 
     def measure(terms: list[Term]) -> tuple[float, Floats]:
         source = windows.state(terms)
-        return context.information(source), null.measure(context, [source], 1)[0]
+        return context.information(source), null.measure(context, [source])[0]
 
     work = len(windows) * n_values / 256
     results = spread(measure, sources, estimator.n_jobs, work, "Delays")
@@ -284,6 +284,8 @@ def transfer_entropy_matrix(
 
 def _settings(name: str, given: Any, least: int, limit: int) -> Ints:
     values = list(islice(given, MAX_LAGS + 1)) if isinstance(given, Iterable) else []
-    if not 0 < len(values) <= MAX_LAGS:
-        refuse(name, f"a list of 1 to {MAX_LAGS:,} integers", given)
+    if not values:
+        refuse(name, "a list of integers", given)
+    if len(values) > MAX_LAGS:
+        raise LimitError(f"There are more {name} than the limit of {MAX_LAGS:,}. Try fewer.")
     return np.array([check_int(f"Each of {name}", v, least, limit) for v in values])

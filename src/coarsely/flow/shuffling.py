@@ -1,7 +1,6 @@
 """The null of self entropy: the same values in a random order, so with no memory at all."""
 
 from dataclasses import replace
-from functools import partial
 
 import numpy as np
 
@@ -28,7 +27,7 @@ class Shuffler:
         # Many surrogates are counted at once, as trials, with their number as what is given.
         self.embedding = replace(embedding, given=[Term(_NUMBER, 0)])
         # Neighbouring patterns share values, and so have a memory that the null must share too.
-        self.values = recording.values(list(symbols), 1) if coding.memory else None
+        self.values = np.array(list(map(recording.values, symbols))) if coding.memory else None
         if self.values is None:
             gaps = np.array([digit.codes < 0 for digit in symbols.values()])
         else:
@@ -38,14 +37,23 @@ class Shuffler:
 
     def null(self, n_surrogates: int, seed: int, n_jobs: int | None) -> Floats:
         n_rows = int(self.lengths.sum())
-        batches = spans(n_surrogates, max(1, _ROWS_PER_TASK // n_rows))
-        work = n_rows * n_surrogates
-        return np.concatenate(spread(partial(self._measure, seed), batches, n_jobs, work))
 
-    def _measure(self, seed: int, batch: slice) -> Floats:
-        size, n_rows = batch.stop - batch.start, int(self.lengths.sum())
-        draws = np.random.default_rng([seed, batch.start]).random((size, len(self.rows)))
-        order = _shuffles(n_rows, self.rows, self.ends, draws).ravel()
+        def measure(batch: slice) -> Floats:
+            shape = batch.stop - batch.start, len(self.rows)
+            draws = np.random.default_rng([seed, batch.start]).random(shape)
+            return self._measure(_shuffles(n_rows, self.rows, self.ends, draws))
+
+        batches = spans(n_surrogates, max(1, _ROWS_PER_TASK // n_rows))
+        values, entropies = np.hstack(spread(measure, batches, n_jobs, n_rows * n_surrogates))
+        if self.values is not None:
+            # Shuffling makes patterns more varied, which alone would raise H(Y) - H(Y | past)
+            # above a smooth series' value. So the series' own H(Y) stands in every surrogate.
+            values = values - entropies + self._measure(np.arange(n_rows)[None])[1]
+        return np.asarray(values)
+
+    def _measure(self, orders: Ints) -> Floats:
+        """Return the self entropy and the entropy of the present, for each order of the rows."""
+        (size, n_rows), order = orders.shape, orders.ravel()
         if self.values is None:
             symbols = {j: digit.at(order) for j, digit in self.symbols.items()}
         else:
@@ -54,8 +62,12 @@ class Shuffler:
         symbols[_NUMBER] = Digit(np.arange(size, dtype=np.int32).repeat(n_rows), size)
         table = self.embedding.count(symbols, np.tile(self.lengths, size), 1)
         cells = self.embedding.cells(table, symbols)
-        totals = np.bincount(cells.given, cells.counts * cells.local)
-        return np.asarray(np.maximum(totals / (cells.n_windows // size), 0.0))
+        n_windows = cells.n_windows // size
+        values = np.bincount(cells.given, cells.counts * cells.local) / n_windows
+        _, pairs = np.unique(cells.present * size + cells.given, return_inverse=True)
+        surprises = np.log(n_windows / np.bincount(pairs, cells.counts)[pairs])
+        entropies = np.bincount(cells.given, cells.counts * surprises) / n_windows
+        return np.array([np.maximum(values, 0.0), entropies])
 
 
 @kernel

@@ -14,7 +14,7 @@ import numpy as np
 
 from coarsely.core.checks import check_int, refuse
 from coarsely.core.errors import InputError
-from coarsely.core.progress import track
+from coarsely.core.progress import listener, track
 from coarsely.core.tasks import map_tasks
 from coarsely.core.threads import spans
 from coarsely.core.types import Flags, Floats, Ints
@@ -29,34 +29,39 @@ Result = TypeVar("Result")
 MAX_SURROGATES = 1_000_000
 _LANES = 256
 _GOLDEN = (math.sqrt(5) - 1) / 2
-_BATCH = 64
 
 
 class Tape(NamedTuple):
-    """Some surrogates: in lane k, a window takes the source of `windows[start + k]`."""
+    """Some surrogates: in lane k, a window takes the source of window `make()[start + k]`."""
 
-    windows: Ints
+    make: Callable[[], Ints]
     kept: Flags
     """Which lanes count."""
 
     def measure(self, context: Context, sources: Sequence[Digit]) -> Floats:
-        lanes = [context.along(source.at(self.windows), len(self.kept)) for source in sources]
+        windows = self.make()
+        lanes = [context.along(source.at(windows), len(self.kept)) for source in sources]
         return np.array(lanes)[:, self.kept]
 
 
 @dataclass(frozen=True)
 class Null:
-    """Where each window starts on a tape, and how to make each tape."""
+    """The tapes, and where each window starts on them."""
 
     starts: Ints
-    tapes: Sequence[Callable[[], Tape]]
-    n_surrogates: int
+    tapes: Sequence[Tape]
 
-    def measure(self, context: Context, sources: Sequence[Digit], n_jobs: int | None) -> Floats:
+    def first(self, n_surrogates: int) -> "Null":
+        tapes = []
+        for make, kept in self.tapes:
+            if n_surrogates > 0 and kept.any():
+                tapes.append(Tape(make, kept[: kept.nonzero()[0][:n_surrogates][-1] + 1]))
+                n_surrogates -= int(kept.sum())
+        return Null(self.starts, tapes)
+
+    def measure(self, context: Context, sources: Sequence[Digit]) -> Floats:
         """Return a row of surrogate values for each source. All sources move together."""
-        work = context.n_windows * len(sources) * (len(self.tapes) + self.n_surrogates / 256)
-        parts = spread(lambda make: make().measure(context, sources), self.tapes, n_jobs, work)
-        return np.hstack(parts)[:, : self.n_surrogates]
+        return np.hstack([tape.measure(context, sources) for tape in self.tapes])
 
 
 def circular_shifts(windows: Windows, n_surrogates: int, seed: int) -> Null:
@@ -74,12 +79,12 @@ def circular_shifts(windows: Windows, n_surrogates: int, seed: int) -> Null:
     place = np.arange(len(trial)) - (np.cumsum(sizes + n_lanes) - sizes - n_lanes)[trial]
     firsts = (np.cumsum(sizes) - sizes)[trial]
 
-    def tape(offsets: Ints, kept: Flags) -> Tape:
-        return Tape(firsts + (place + offsets[trial]) * turns[trial] % sizes[trial], kept)
+    def tape(offsets: Ints) -> Ints:
+        return np.asarray(firsts + (place + offsets[trial]) * turns[trial] % sizes[trial])
 
     starts = np.empty(len(windows), np.int64)
     first_lap = place < sizes[trial]
-    starts[tape(0 * sizes, first_lap).windows[first_lap]] = first_lap.nonzero()[0]
+    starts[tape(0 * sizes)[first_lap]] = first_lap.nonzero()[0]
 
     # A slight shift leaves a real coupling in place, so it is no sample of the null.
     slight = np.minimum(np.maximum(2 * windows.reach + 2, sizes // 400), sizes // 8)
@@ -93,10 +98,10 @@ def circular_shifts(windows: Windows, n_surrogates: int, seed: int) -> Null:
         if too_few or sizes.max() < 3:
             # Shifts must repeat. So does the series as it is, or p would be finer than they allow.
             kept |= ~shifts.any(axis=1)
-        tapes.append(partial(tape, offsets, kept))
+        tapes.append(Tape(partial(tape, offsets), kept))
         offsets = offsets + n_lanes if len(sizes) == 1 else rng.integers(sizes)
         n_kept += int(kept.sum())
-    return Null(starts, tapes, n_surrogates)
+    return Null(starts, tapes).first(n_surrogates)
 
 
 def trial_shuffles(windows: Windows, n_surrogates: int, seed: int) -> Null:
@@ -113,7 +118,7 @@ def trial_shuffles(windows: Windows, n_surrogates: int, seed: int) -> Null:
     window_at = np.full(lengths.sum() + 1, -1)
     window_at[windows.rows] = np.arange(len(windows))
 
-    def tape(replicate: int) -> Tape:
+    def tape(replicate: int) -> Ints:
         partner = np.random.default_rng([seed, replicate]).permutation(len(lengths))
         donors, waiting, other = np.empty_like(trial), np.arange(len(trial)), trial
         while len(waiting):  # a trial with no window at that time passes on to its own partner
@@ -121,10 +126,11 @@ def trial_shuffles(windows: Windows, n_surrogates: int, seed: int) -> Null:
             found = window_at[np.where(at < lengths[other], first_rows[other] + at, -1)]
             donors[waiting] = found
             waiting, other = waiting[found < 0], other[found < 0]
-        return Tape(donors, np.ones(1, np.bool_))
+        return donors
 
-    tapes = [partial(tape, replicate) for replicate in range(n_surrogates)]
-    return Null(np.arange(len(windows)), tapes, n_surrogates)
+    one_lane = np.ones(1, np.bool_)
+    tapes = [Tape(partial(tape, replicate), one_lane) for replicate in range(n_surrogates)]
+    return Null(np.arange(len(windows)), tapes)
 
 
 NULLS = {"shift": circular_shifts, "trials": trial_shuffles}
@@ -144,8 +150,10 @@ def source_null(
     null = NULLS[kind](windows, n_surrogates, seed)
     given, present = windows.state(embedding.given), windows.state(embedding.present)
     context = Context(given, present, null.starts)
-    values: Floats = null.measure(context, [windows.state(embedding.source)], n_jobs)[0]
-    return values
+    sources = [windows.state(embedding.source)]
+    work = len(windows) * len(null.tapes) * min(sources[0].radix, 64) / 4
+    parts = spread(lambda tape: tape.measure(context, sources)[0], null.tapes, n_jobs, work)
+    return np.concatenate(parts)
 
 
 def p_values(observed: Any, null: Floats) -> Floats:
@@ -167,8 +175,9 @@ class Search(NamedTuple):
     @property
     def scores(self) -> Floats:
         """Each candidate's value, then its surrogates, in units of its own spread."""
-        both = np.column_stack([self.values, self.null])
-        return np.asarray((both - self.null.mean(axis=1, keepdims=True)) / self._spreads[:, None])
+        excess = np.column_stack([self.values, self.null]) - self.null.mean(axis=1, keepdims=True)
+        excess[np.abs(excess) < ROUNDING] = 0.0
+        return np.asarray(excess / self._spreads[:, None])
 
     @property
     def p_values(self) -> Floats:
@@ -192,8 +201,8 @@ def spread(
     work: float,
     description: str = "Surrogates",
 ) -> list[Result]:
-    """Run tasks on threads or a cluster, in batches that a progress bar can count."""
-    batches = spans(len(items), max(_BATCH, len(items) // 20))
+    """Run tasks on threads or a cluster, in batches if a progress bar is counting them."""
+    batches = spans(len(items), max(8, len(items) // 20) if listener.get() else len(items))
     return [
         result
         for batch in track(batches, description, len(batches))

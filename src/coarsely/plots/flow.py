@@ -20,10 +20,9 @@ _LEGEND = {"orientation": "h", "x": 0, "y": 1, "yanchor": "bottom"}
 
 def sensitivity_figure(result: BinSensitivity, title: str | None = None) -> go.Figure:
     figure = _bars_over_null(result, result.bins, "5% null level")
-    if result.undersampled.any():
-        bars, shapes = figure.data[0].marker, np.where(result.undersampled, "/", "").tolist()
-        bars.pattern = {"shape": shapes, "fgcolor": "white", "bgcolor": bars.color}
-    axis = "Number of bins c" + " (hatched: undersampled)" * bool(result.undersampled.any())
+    stars = np.where(result.undersampled, "*", "").tolist()
+    figure.data[0].update(text=stars, textposition="outside", cliponaxis=False)
+    axis = "Number of bins c" + (" (* undersampled)" if result.undersampled.any() else "")
     title = title or f"{result.measure} by number of bins"
     return styled(figure, title, axis, f"{result.measure} (nats)")
 
