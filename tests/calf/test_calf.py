@@ -82,6 +82,7 @@ def test_a_model_holds_no_rows(kind):
     assert len(pickle.dumps(kind().fit(X, y))) < 4000
 
 
+@pytest.mark.filterwarnings("error")
 def test_frames_are_matched_by_name_and_need_only_the_chosen_columns(data, make_frame):
     X, y = data
     columns = {f"marker {j}": X[:, j] for j in range(12)}
@@ -173,6 +174,8 @@ def test_other_bad_input_is_refused(data):
         Calf().fit(pd.DataFrame({"age": [1, 2], "home": ["a", "b"]}), [0, 1])
     with pytest.raises(InputError, match="one class"):
         Calf().fit(X, y, sample_weight=y)
+    with pytest.raises(InputError, match="sample_weight"):
+        Calf().fit(X, y, sample_weight=np.full(len(y), 1e-200))
     with pytest.raises(InputError, match="empty"):
         Calf().fit(sparse.csr_array((0, 3)), [])
     with pytest.raises(InputError, match="more than one row"):

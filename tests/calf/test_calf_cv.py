@@ -67,6 +67,12 @@ def test_takes_the_sparsest_within_one_standard_error():
     assert (model.best_params_, model.best_score_) == (taken["params"], taken["mean_test_score"])
 
 
+def test_a_scaler_in_front_changes_nothing(data):
+    pipeline = Pipeline([("scaler", StandardScaler()), ("calf", CalfCV(cv=5, n_jobs=-1))])
+    expected = CalfCV().fit(*data).predict_proba(data[0])
+    np.testing.assert_allclose(pipeline.fit(*data).predict_proba(data[0]), expected, atol=1e-9)
+
+
 def test_single_values_and_lists_are_both_choices(data):
     assert len(CalfCV(grid=(-1, 1), auc_tol=0.01).fit(*data).trials_) == 1
     many = CalfCV(

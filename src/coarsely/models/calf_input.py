@@ -14,7 +14,8 @@ from coarsely.core.threads import map_threads, spans
 from coarsely.core.types import Array, Ints, Name
 
 TILE_VALUES = 262_144
-_LARGEST = 1e100
+_FEW_ROWS = 1_000
+LARGEST = 1e100
 """Up to this size, sums of values and of their squares cannot overflow."""
 
 
@@ -23,9 +24,9 @@ class NotNumberError(InputError, TypeError):
 
 
 def read_training(X: Any, n_jobs: int | None) -> tuple[Schema, Any]:
-    """Return the schema, and the values as `Numbers` or a CSR matrix."""
+    """Return the schema, and the values as `Numbers`, or a CSR or CSC matrix."""
     if sparse.issparse(X):
-        matrix = _sparse_table(X).tocsr()
+        matrix = _sparse_table(X)
         if 0 in matrix.shape:
             raise InputError(f"The table is empty: its shape is {matrix.shape}.")
         check_limit("The number of stored entries", matrix.nnz, 2**31 - 1, "Fit on fewer rows.")
@@ -61,7 +62,12 @@ def read_scoring(X: Any, schema: Schema, columns: Ints, owner: str, n_jobs: int 
     if not source.named and source.data.dtype.kind == "f":
         source.match(schema, owner, ())
         return Numbers.of(source.data)
-    return source.read_like(schema, owner, only=columns.tolist(), n_jobs=n_jobs).numbers
+    wanted = columns.tolist()
+    if source.named and schema.named and wanted and source.n_rows <= _FEW_ROWS:
+        # With few rows, the time goes into looking at each column's type.
+        positions = list(source.match(schema, owner, wanted).values())
+        source = Source(source.data[:, positions].to_native())
+    return source.read_like(schema, owner, only=wanted, n_jobs=n_jobs).numbers
 
 
 def count_rows(data: Any) -> int:
@@ -77,7 +83,7 @@ def row_tiles(numbers: Numbers) -> list[slice]:
 def check_block(block: Block, rows: slice, schema: Schema) -> None:
     if not _is_usable(block.matrix[rows]):
         values = block.read(rows)
-        for j, i in np.argwhere(~(np.abs(values) <= _LARGEST))[:1]:
+        for j, i in np.argwhere(~(np.abs(values) <= LARGEST))[:1]:
             _refuse(schema.names[block.columns[j]], rows.start + i, values[j, i])
 
 
@@ -88,7 +94,7 @@ def _sparse_table(X: Any) -> Any:
     matrix = X if X.format in ("csr", "csc") else X.tocsr()
     if not all(_is_usable(matrix.data[run]) for run in spans(matrix.nnz, TILE_VALUES)):
         entries = matrix.tocoo()
-        bad = np.argmin(np.abs(entries.data, dtype=np.float64) <= _LARGEST)
+        bad = np.argmin(np.abs(entries.data, dtype=np.float64) <= LARGEST)
         _refuse(int(entries.col[bad]), entries.row[bad], entries.data[bad])
     return matrix
 
@@ -96,7 +102,7 @@ def _sparse_table(X: Any) -> Any:
 def _is_usable(values: Array) -> bool:
     if values.dtype.kind != "f" or not values.size:
         return True
-    return float(values.min()) >= -_LARGEST and float(values.max()) <= _LARGEST
+    return float(values.min()) >= -LARGEST and float(values.max()) <= LARGEST
 
 
 def _refuse(name: Name, row: int, value: float) -> NoReturn:

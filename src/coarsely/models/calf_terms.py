@@ -12,11 +12,13 @@ from typing import Any
 import numpy as np
 
 from coarsely.core.kernels import frozen, kernel
-from coarsely.core.numbers import Numbers
+from coarsely.core.numbers import Block, Numbers
 from coarsely.core.table import Schema
 from coarsely.core.threads import map_threads, spans
 from coarsely.core.types import Codes, Floats, Ints
-from coarsely.models.calf_input import TILE_VALUES, check_block, count_rows, row_tiles
+from coarsely.models.calf_input import LARGEST, TILE_VALUES, check_block, count_rows, row_tiles
+
+_RUN = 64
 
 
 @dataclass(frozen=True)
@@ -49,16 +51,22 @@ class TermColumns:
         if isinstance(data, Numbers):
             tile = np.empty(shape)
             for block in data.blocks:
-                check_block(block, rows, self._schema)
-                places = self._places[block.columns]
-                used = places.nonzero()[0]
-                tile[places[used]] = block.matrix[rows].T[block.picks[used]]
+                self._read_block(block, rows, tile)
         else:
             tile, starts = np.zeros(shape), data.indptr[rows.start : rows.stop + 1]
             stored = slice(starts[0], starts[-1])
             entries = frozen(data.indices[stored], np.int32), frozen(data.data[stored], np.float64)
             _spread((starts - starts[0]).astype(np.int64), *entries, self._places, tile)
         return tile[1:]
+
+    def _read_block(self, block: Block, rows: slice, tile: Floats) -> None:
+        places, values = self._places[block.columns], block.matrix[rows]
+        used = places.nonzero()[0]
+        picks, places = block.picks[used], places[used]
+        is_plain = values.flags.c_contiguous and values.dtype == np.float64
+        if not (is_plain and _pick(frozen(values, np.float64), picks, places, LARGEST, tile)):
+            check_block(block, rows, self._schema)
+            tile[places] = values.T[picks]
 
     def add_up(self, terms: Terms, n_jobs: int | None) -> Floats:
         points, formula = np.zeros(self.n_rows), terms.formula()
@@ -79,6 +87,22 @@ class TermColumns:
         for k in range(self._n_terms):
             _add(values[k : k + 1], formula[k : k + 1], points)
             yield points.copy()
+
+
+@kernel
+def _pick(values: Floats, picks: Ints, places: Codes, largest: float, tile: Floats) -> bool:
+    """Copy some columns of row-major values, and check all of them while they are in the cache."""
+    unusable = 0
+    for first in range(0, len(values), _RUN):
+        run = values[first : first + _RUN]
+        flat = run.reshape(-1)
+        for i in range(len(flat)):
+            unusable += not abs(flat[i]) <= largest
+        for k in range(len(picks)):
+            target, pick = tile[places[k]][first:], np.uint64(picks[k])
+            for i in range(len(run)):
+                target[i] = run[i, pick]
+    return unusable == 0
 
 
 @kernel

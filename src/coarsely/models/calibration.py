@@ -7,8 +7,10 @@ import numpy as np
 from scipy.special import expit, logit
 from sklearn.base import ClassifierMixin
 
+from coarsely.core.threads import map_threads, spans
 from coarsely.core.types import Array, Floats
 
+_TILE_ROWS = 32_768
 _MAX_STEPS = 100
 _FENCE_WIDTHS = 3
 _FAINT_SLOPE = 1e-3
@@ -20,6 +22,7 @@ class PointsClassifier(ClassifierMixin, ABC):
     classes_: Array
     slope_: float
     intercept_: float
+    n_jobs: int | None
 
     @abstractmethod
     def points(self, X: Any) -> Array:
@@ -35,7 +38,11 @@ class PointsClassifier(ClassifierMixin, ABC):
         """Return the probability of each class, one column for each of `classes_`."""
         log_odds = self.decision_function(X)
         both = np.empty((len(log_odds), 2))
-        np.subtract(1.0, expit(log_odds, out=both[:, 1]), out=both[:, 0])
+
+        def fill(rows: slice) -> None:
+            np.subtract(1.0, expit(log_odds[rows], out=both[rows, 1]), out=both[rows, 0])
+
+        map_threads(fill, spans(len(both), _TILE_ROWS), self.n_jobs, len(both))
         return both
 
     def predict(self, X: Any) -> Array:

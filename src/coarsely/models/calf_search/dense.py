@@ -2,10 +2,10 @@
 
 from collections.abc import Callable
 from functools import cached_property
-from itertools import chain
 
 import numpy as np
 
+from coarsely.core.threads import spans
 from coarsely.core.types import Floats, Ints
 from coarsely.models.calf_search.ceilings import fine_wins, rough_wins
 from coarsely.models.calf_search.objective import Auc, Bound
@@ -31,11 +31,8 @@ class DenseAuc(Auc):
 
     def _rough(self, columns: Ints, weights: Floats) -> Floats:
         rows = self.sample.columns, self.score, self.sample.n_negative
-        buckets = self._whole_buckets(weights) or (
-            self._ranges,
-            min(max(self.sample.n_rows // 4, 64), 2048),
-            False,
-        )
+        n_buckets = min(max(self.sample.n_rows // 4, 64), 2048)
+        buckets = self._whole_buckets(weights) or (self._ranges, n_buckets, False)
         return self._ceilings(
             lambda run: rough_wins(*rows, (columns[run], weights[run]), *buckets), len(columns)
         )
@@ -67,12 +64,10 @@ class DenseAuc(Auc):
     @cached_property
     def _largest_integer(self) -> float | None:
         """The size of the largest value, if all values are integers."""
-        extremes = self.sample.extremes
-        parts = chain(
-            [extremes], np.array_split(self.sample.columns, 1 + self.sample.columns.size // 65_536)
-        )
-        is_whole = all(np.array_equal(part, np.rint(part)) for part in parts)
-        return float(np.abs(extremes).max()) if is_whole else None
+        values = self.sample.columns.ravel()
+        runs = (values[run] for run in spans(len(values), 16_384))
+        is_whole = all(np.array_equal(run, np.rint(run)) for run in runs)
+        return float(np.abs(self.sample.extremes).max()) if is_whole else None
 
     @cached_property
     def _probes(self) -> Ints:
@@ -92,6 +87,7 @@ class DenseAuc(Auc):
 
 def _bulk(probes: Floats) -> Floats:
     """Return the middle and radius of most of each row, outliers aside, and its median."""
+    # Of the 96 probes, these are the percentiles 3, 17, 50, 83 and 97.
     low, inner_low, median, inner_high, high = np.sort(probes, axis=1).T[[3, 16, _PROBES, -17, -4]]
     margin = np.where(inner_low < inner_high, 4 * (inner_high - inner_low), np.inf)
     low, high = np.maximum(low, inner_low - margin), np.minimum(high, inner_high + margin)

@@ -6,6 +6,7 @@ from functools import cache
 
 import numpy as np
 
+from coarsely.core.errors import InputError
 from coarsely.core.progress import track
 from coarsely.core.types import Floats, Ints
 from coarsely.models.calf_search.dense import DenseAuc
@@ -44,6 +45,8 @@ class Path:
 
 def search(sample: Sample, settings: Settings, n_jobs: int | None) -> Path:
     """Add the best term, again and again, until the gain is below the tolerance."""
+    if not (1e-50 < sample.class_weights.min() <= sample.class_weights.max() < 1e50):
+        raise InputError("sample_weight is too small or too large to count pairs by. Rescale it.")
     auc = SparseAuc if sample.is_sparse else DenseAuc
     objective = (WelchT if settings.objective == "t" else auc)(sample, n_jobs)
     own_auc = _own_auc(auc(sample, n_jobs), settings.grid) if settings.order_col else None

@@ -125,7 +125,7 @@ class Sample:
 
 
 def arrange(data: Any, labels: Array, weights: Floats | None, n_jobs: int | None) -> Sample:
-    """Lay out `Numbers` or a CSR matrix. Rows of weight 0 are left out, which also makes folds."""
+    """Lay out `Numbers` or a sparse matrix. Rows of weight 0 are left out, which makes folds."""
     kept = True if weights is None else weights > 0
     negatives, positives = (np.flatnonzero((labels == label) & kept) for label in (0, 1))
     order = np.concatenate([negatives, positives])
@@ -153,7 +153,7 @@ def _dense_columns(numbers: Numbers, order: Ints, n_jobs: int | None) -> Floats:
 
 
 def _sparse_columns(matrix: Any, order: Ints) -> Any:
-    columns = sparse.csr_array(matrix)[order].tocsc().T
+    columns = sparse.csc_array(matrix[order]).T
     columns.sum_duplicates()
     columns.eliminate_zeros()
     columns.data = columns.data.astype(np.float64, copy=False)

@@ -90,8 +90,12 @@ def _column_moments(sample: Sample) -> tuple[Floats, Floats]:
     if sample.is_sparse:
         data, sizes = sample.columns.data, sample.class_weights
         means = sample.class_sums(data) / sizes
-        apart = data - np.repeat(means.ravel(), np.diff(sample.class_starts))
-        zeros = np.maximum(sizes - sample.class_sums(np.ones(len(data))), 0)
-        return means, sample.class_sums(apart * apart) + zeros * means**2
+        zeros = sizes - sample.class_sums(np.ones(len(data)))
+        # In a full column the weight of the zeros must be exactly 0, not a rounding error.
+        n_rows = [side.stop - side.start for side in sample.sides]
+        zeros[np.diff(sample.class_starts).reshape(-1, 2) == n_rows] = 0
+        apart = np.repeat(means.ravel(), np.diff(sample.class_starts))
+        apart -= data
+        return means, sample.class_sums(np.square(apart, out=apart)) + zeros * means**2
     means, squares = np.array([sample.moments(side) for side in sample.sides]).transpose(1, 2, 0)
     return means, squares
