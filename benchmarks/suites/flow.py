@@ -121,7 +121,17 @@ def surrogates(series):
         transfer(series, n_surrogates=999),
         {"pyinform": partial(shifted_by_pyinform, *binned(series, 8), 999)},
     )
-    rng = np.random.default_rng(0)
+    rng, drivers, targets = np.random.default_rng(0), x.reshape(50, -1), y.reshape(50, -1)
+    yield Case(
+        f"{name}4, 50 trials exchanged",
+        transfer(series.reshape(50, -1, 2), c=4, n_surrogates=999, surrogates="trials"),
+        {
+            "pyinform": lambda: [
+                pyinform.transfer_entropy(rng.permutation(drivers), targets, k=1)
+                for _ in range(999)
+            ]
+        },
+    )
     yield Case(
         f"{name}4, self entropy",
         partial(DiscreteSelfEntropy(0, c=4, n_surrogates=999).fit, series),

@@ -79,7 +79,7 @@ def test_trends_make_no_links_and_hide_none(flow, frame, rng):
     assert flow(slopes)[0] == []
     links, notes = flow(slopes, "--transform", "none")
     assert links and "Warning: The series" in notes
-    prices = frame.select((0.02 * pl.all() + 0.004).cum_sum().exp())
+    prices = frame.select((pl.all() * 0.02 + 0.004).cum_sum().exp())
     links, notes = flow(prices)
     assert links == [("x", "y", 1)] and "Took log returns of 'x', 'y', 'z'" in notes
 

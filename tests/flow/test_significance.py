@@ -1,3 +1,5 @@
+from itertools import permutations
+
 import numpy as np
 import pytest
 
@@ -71,6 +73,16 @@ def test_trials_are_exchanged_where_both_have_a_window(rng):
     assert max(distance(null, allowed), distance(allowed, null)) < 1e-12
 
 
+def test_whole_trials_are_exchanged_in_every_order(rng):
+    trials = rng.integers(3, size=(3, 30, 2))
+    allowed = [
+        twins.transfer_entropy(np.dstack([trials[order, :, 0], trials[:, :, 1]]).tolist(), [0], [1])
+        for order in permutations(range(3))
+    ]
+    null = fitted(trials, quantize=False, surrogates="trials").null_distribution_
+    assert max(distance(null, allowed), distance(allowed, null)) < 1e-12
+
+
 def test_exchanging_trials_allows_for_a_shared_stimulus(rng):
     stimulus = rng.normal(size=101)
     trials = rng.normal(size=(30, 100, 2)) + np.column_stack([stimulus[1:], stimulus[:-1]])
@@ -114,7 +126,7 @@ def test_the_seed_alone_settles_the_null(rng, model):
 def test_the_level_holds(rng, name):
     """A quick form of the study. Shuffling the driver would reject about a fifth of these."""
     test = flow_accuracy.null_tests(1000)[name]
-    repeats = 60 if "exchanged" in name or "self" in name else 300
+    repeats = 60 if "self" in name else 300
     p_values = np.array([test(rng, 0 if "self" in name else 0.95) for _ in range(repeats)])
     assert (p_values <= 0.05).mean() <= 0.05 + 3 * np.sqrt(0.05 * 0.95 / repeats)
     assert (p_values <= 0.5).mean() > 0.25

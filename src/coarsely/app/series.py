@@ -105,7 +105,8 @@ def _is_clock(column: pl.Series, is_first: bool) -> bool:
         return True
     if not (column.dtype.is_numeric() or column.dtype == pl.Duration):
         return False
-    values = column.drop_nulls().to_physical().cast(pl.Float64).drop_nans().to_numpy()
+    values = column.to_physical().cast(pl.Float64).to_numpy()
+    values = values[np.isfinite(values)]
     if re.fullmatch(_CALENDAR, column.name.lower()) and (values == values.round()).all():
         return True
     steps = np.diff(values)

@@ -183,9 +183,9 @@ def _warn_of_trends(names: list[Name]) -> None:
 def _warn_of_gaps(windows: Windows, names: Sequence[Name]) -> None:
     share = len(windows) / np.maximum(windows.lengths - windows.reach, 0).sum()
     if share < 0.5:
-        worst = np.argmax([(digit.codes < 0).sum() for digit in windows.symbols.values()])
+        worst = max(windows.symbols, key=lambda j: (windows.symbols[j].codes < 0).sum())
         warnings.warn(
-            f"Only {share:.0%} of the windows are free of missing values, and the rest are skipped. "
+            f"Only {share:.0%} of the windows have no missing value, and the rest are skipped. "
             f"Column {names[worst]!r} has the most gaps: leave it out, or lower max_lag.",
             CoarselyWarning,
             stacklevel=3,

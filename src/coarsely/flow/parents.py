@@ -38,6 +38,7 @@ class Series:
     c: int
     values: dict[int, Floats]
     halvings: dict[int, list[Digit]]
+    """For each column, the bits that halve its bins again and again."""
 
     def symbols_at(self, term: Term) -> Digit:
         return self.windows.read(term) if self.values else self.windows.state([term])
@@ -129,9 +130,8 @@ class ParentSearch:
         """Test a term again, given as much of the rest as could explain it away."""
         source = self.series.symbols_at(term)
         search = self._test(self._stop_leaks(source, given, rest), [source])
-        finding = Finding(
-            term, *map(float, (search.values[0], search.effective[0], search.p_values[0]))
-        )
+        value, effective, p_value = search.values, search.effective, search.p_values
+        finding = Finding(term, value.item(), effective.item(), p_value.item())
         return finding if finding.p_value <= self.alpha else None
 
     def _stop_leaks(self, source: Digit, given: Terms, rest: Terms) -> Digit:

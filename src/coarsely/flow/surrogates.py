@@ -115,6 +115,9 @@ def trial_shuffles(windows: Windows, n_surrogates: int, seed: int) -> Null:
     trial = np.repeat(np.arange(len(lengths)), windows.per_trial)
     first_rows = np.cumsum(lengths) - lengths
     time = windows.rows - first_rows[trial]
+    n_times = len(windows) // len(lengths)
+    if (windows.per_trial == n_times).all() and (time.reshape(-1, n_times) == time[:n_times]).all():
+        return _whole_trial_shuffles(len(lengths), n_times, n_surrogates, seed)
     window_at = np.full(lengths.sum() + 1, -1)
     window_at[windows.rows] = np.arange(len(windows))
 
@@ -131,6 +134,20 @@ def trial_shuffles(windows: Windows, n_surrogates: int, seed: int) -> Null:
     one_lane = np.ones(1, np.bool_)
     tapes = [Tape(partial(tape, replicate), one_lane) for replicate in range(n_surrogates)]
     return Null(np.arange(len(windows)), tapes)
+
+
+def _whole_trial_shuffles(n_trials: int, n_times: int, n_surrogates: int, seed: int) -> Null:
+    """Where all trials have the same windows, each rotation of a random order is a lane."""
+    n_lanes, times = min(n_trials, _LANES), np.arange(n_times)
+
+    def tape(number: int) -> Ints:
+        order = np.random.default_rng([seed, number]).permutation(n_trials)
+        return np.add.outer(times, np.resize(order, n_trials + n_lanes) * n_times).ravel()
+
+    starts = np.add.outer(np.arange(n_trials), times * (n_trials + n_lanes)).ravel()
+    every = np.ones(n_lanes, np.bool_)
+    tapes = [Tape(partial(tape, i), every) for i in range(math.ceil(n_surrogates / n_lanes))]
+    return Null(starts, tapes).first(n_surrogates)
 
 
 NULLS = {"shift": circular_shifts, "trials": trial_shuffles}
