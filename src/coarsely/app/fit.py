@@ -1,4 +1,4 @@
-"""`coarsely fit`: from a file to a printed model, its held-out AUC and a model file."""
+"""`coarsely fit`: from a file to a printed model, its held-out AUC, a model file and a report."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
@@ -10,13 +10,10 @@ from coarsely.app.terminal import note, show
 from coarsely.core.errors import InputError
 
 if TYPE_CHECKING:
-    import polars as pl
-
-    from coarsely.core.types import Flags
     from coarsely.io.options import ReadOptions
 
 MODEL_NAME = "model.json"
-_FOLDS = 5
+REPORT_NAME = "report.html"
 
 
 @reads_table
@@ -24,7 +21,7 @@ def fit(
     file: File,
     target: Target,
     out: Annotated[
-        Path | None, Option(metavar="DIR", help="The folder to save the model in.")
+        Path | None, Option(metavar="DIR", help="The folder to save the model and its report in.")
     ] = None,
     positive: Positive = None,
     drop: Drop = None,
@@ -46,6 +43,7 @@ def fit(
 ) -> None:
     """Build a model that adds up by hand, print it, and save it."""
     from coarsely.app.labels import describe, two_classes
+    from coarsely.app.report import Fitting, held_out, report
     from coarsely.app.tables import get_labelled
     from coarsely.core.targets import as_classes
     from coarsely.io.model_file import Origin, Saved, model_text
@@ -55,18 +53,26 @@ def fit(
     if out is not None:
         if out.exists() and not out.is_dir():
             raise InputError(f"{out} is a file. Give --out a folder.")
-        check_not_input(out / MODEL_NAME, [file])
+        for name in MODEL_NAME, REPORT_NAME:
+            check_not_input(out / name, [file])
     features, labels, habits = get_labelled(file, reading, target, drop or (), text)
     classes = two_classes(labels, positive)
     estimator.fit(features, classes.is_positive)
-    accuracy = _cross_validate(estimator, features, classes.is_positive)
+    accuracy = held_out(estimator, features, classes.is_positive)
     # The positive class is classes_[1], whichever of the user's labels sorts last.
     estimator.classes_ = as_classes([classes.negative, classes.positive])
     if out is not None:
+        saved = model_text(Saved(estimator, Origin(labels.name, habits)))
+        fitting = Fitting(file.name, labels.name, classes.is_positive, drop or (), saved)
+        page = report(estimator, accuracy, fitting)
         out.mkdir(parents=True, exist_ok=True)
-        write_text(out / MODEL_NAME, model_text(Saved(estimator, Origin(labels.name, habits))))
+        write_text(out / MODEL_NAME, saved)
+        write_text(out / REPORT_NAME, page)
     show(f"{describe(labels.name, classes)}\n\n{estimator}\n\n{accuracy}")
-    note("Give --out DIR to save the model." if out is None else f"Wrote {out / MODEL_NAME}.")
+    if out is None:
+        note("Give --out DIR to save the model and its report.")
+    else:
+        note(f"Wrote {out / MODEL_NAME} and {out / REPORT_NAME}.")
 
 
 def _choose(model: str | None, text: str | None, max_rules: int | None, points: int | None) -> Any:
@@ -82,26 +88,3 @@ def _choose(model: str | None, text: str | None, max_rules: int | None, points: 
     if points is not None:
         raise InputError("--max-points is for a scorecard. CALF's weights are -1 and +1.")
     return (coarsely.TableCalf if text is None else coarsely.TextCalf)(max_features=max_rules)
-
-
-def _cross_validate(estimator: Any, features: "pl.DataFrame", y: "Flags") -> str:
-    """Repeat the whole fit without each fold, and score the fold."""
-    import numpy as np
-    from sklearn.base import clone
-    from sklearn.model_selection import StratifiedKFold
-
-    from coarsely.core.progress import track
-    from coarsely.counts.auc import auc
-
-    n_folds = min(_FOLDS, int(y.sum()), int((~y).sum()))
-    if n_folds < 2:
-        return "No cross-validated AUC: one class has a single row."
-    folds = StratifiedKFold(n_folds, shuffle=True, random_state=0).split(y, y)
-    aucs = [
-        auc(clone(estimator).fit(features[rest], y[rest]).points(features[held]), y[held])
-        for rest, held in track(folds, "Cross-validating", n_folds)
-    ]
-    return (
-        f"Cross-validated AUC: {np.mean(aucs):.3f} "
-        f"({n_folds} folds, from {min(aucs):.3f} to {max(aucs):.3f})"
-    )

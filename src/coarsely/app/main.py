@@ -11,7 +11,7 @@ from typing import Annotated, NoReturn
 
 import typer
 
-from coarsely.app import demo, explore, fit, flow, score, terminal
+from coarsely.app import demo, explore, fit, flow, score, sql, terminal
 from coarsely.core.errors import InputError
 
 BAD_INPUT = 2
@@ -29,6 +29,7 @@ app.command()(demo.demo)
 app.command()(fit.fit)
 app.command()(score.score)
 app.command()(score.drift)
+app.command()(sql.sql)
 app.command()(explore.screen)
 app.command("bin")(explore.bin_columns)
 app.command()(flow.flow)

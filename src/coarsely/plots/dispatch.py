@@ -6,9 +6,11 @@ from typing import Any
 import plotly.graph_objects as go
 
 from coarsely.core.errors import InputError
-from coarsely.plots import bins, flow, selection
+from coarsely.plots import bins, evaluation, flow, selection
 
-_FIGURES: dict[type, Callable[..., go.Figure]] = bins.FIGURES | flow.FIGURES | selection.FIGURES
+_FIGURES: dict[type, Callable[..., go.Figure]] = (
+    bins.FIGURES | evaluation.FIGURES | flow.FIGURES | selection.FIGURES
+)
 
 
 def plot(obj: object, *args: Any, **options: Any) -> go.Figure:

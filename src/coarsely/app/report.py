@@ -1,0 +1,77 @@
+"""The report of `coarsely fit`: one page on which a reviewer can check a model and sign it off."""
+
+import json
+import warnings
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import polars as pl
+
+from coarsely.app.pages import render
+from coarsely.app.report_card import card_parts, word_parts
+from coarsely.core.categories import level_text
+from coarsely.core.errors import CoarselyWarning, InputError
+from coarsely.core.types import Flags
+from coarsely.models.card_model import CardModel
+from coarsely.models.evaluation import Evaluation, evaluate
+from coarsely.plots.evaluation import draw_calibration, draw_length, draw_roc
+
+_FOLDS = 5
+_CHART = {
+    "height": 290,
+    "margin": {"l": 55, "r": 15, "t": 35, "b": 45},
+    "title": {"font": {"size": 15}},
+}
+_WORDING = {
+    "Scorecard": ("Scorecard", "rules"),
+    "TableCalf": ("CALF model", "columns"),
+    "TextCalf": ("Word list", "words"),
+}
+
+
+@dataclass(frozen=True)
+class Fitting:
+    """What the command knows beyond the model."""
+
+    file: str
+    target: str
+    is_positive: Flags
+    dropped: Sequence[str]
+    model_text: str
+
+
+def held_out(model: Any, features: pl.DataFrame, y: Flags) -> Evaluation | str:
+    """Cross-validate the model, or say why that cannot be done."""
+    n_folds = min(_FOLDS, int(y.sum()), int((~y).sum()))
+    if n_folds < 2:
+        return "No cross-validated AUC: one class has a single row."
+    try:
+        with warnings.catch_warnings(action="ignore", category=CoarselyWarning):  # said already
+            return evaluate(model, features, y, cv=n_folds)
+    except InputError as error:
+        return f"No cross-validated AUC: the fit fails without one of the folds. {error}"
+
+
+def report(model: Any, accuracy: Evaluation | str, fitting: Fitting) -> str:
+    kind, terms = _WORDING[type(model).__name__]
+    parts = (
+        card_parts(model, fitting.dropped) if isinstance(model, CardModel) else word_parts(model)
+    )
+    figures = []
+    if isinstance(accuracy, Evaluation):
+        figures = [draw_roc(accuracy), draw_calibration(accuracy), draw_length(accuracy, terms)]
+    return render(
+        "card.html" if isinstance(model, CardModel) else "words.html",
+        kind=kind,
+        terms=terms,
+        file=fitting.file,
+        checksum=json.loads(fitting.model_text)["checksum"],
+        outcome=f"{fitting.target} = {level_text(model.classes_.tolist()[1])}",
+        n_rows=len(fitting.is_positive),
+        n_events=int(fitting.is_positive.sum()),
+        model=model,
+        accuracy=accuracy,
+        figures=[figure.update_layout(_CHART) for figure in figures],
+        **parts,
+    )

@@ -1,0 +1,26 @@
+"""`coarsely sql`: a saved model as a query."""
+
+from typing import Annotated
+
+from typer import Option
+
+from coarsely.app.options import ModelFile
+from coarsely.app.terminal import emit
+
+
+def sql(
+    model: ModelFile,
+    dialect: Annotated[
+        str, Option(metavar="NAME", help="duckdb, sqlite, postgres, or another of sqlglot's.")
+    ] = "duckdb",
+    table: Annotated[str, Option(metavar="NAME", help="The table to read.")] = "applicants",
+    keep: Annotated[
+        list[str] | None, Option(metavar="COLUMN", help="Copy a column across. Repeatable.")
+    ] = None,
+) -> None:
+    """Print a SELECT that gives each row's score and probability."""
+    from coarsely.app.scoring import model_path
+    from coarsely.io.model_file import load
+    from coarsely.io.sql import to_sql
+
+    emit(to_sql(load(model_path(model)), table, dialect, keep=keep or ()) + "\n")
