@@ -212,6 +212,16 @@ def test_a_bad_file_is_one_clear_error(change, words, path):
         load(path)
 
 
+def test_a_table_where_a_card_needs_a_vector(path):
+    content = json.loads(model_text(Saved(fitted("Scorecard"))))
+    columns = content["model"]["fitted"]["card_"]["bins"]
+    edges = next(bins["edges"] for _, bins in columns if "edges" in bins)
+    edges.update(shape=[*edges["shape"], 1], values=[[edge] for edge in edges["values"]])
+    path.write_text(sealed(content))
+    with pytest.raises(InputError, match="edges has the wrong number of dimensions"):
+        load(path)
+
+
 def test_layout_is_not_an_edit(path):
     text = model_text(Saved(fitted("Calf")))
     path.write_bytes(json.dumps(json.loads(text), indent=7).replace("\n", "\r\n").encode())
@@ -281,4 +291,7 @@ def test_a_mangled_file_is_refused_or_stays_in_bounds(name, path):
             suppress(ValueError, TypeError) if MODULES[name] != "coarsely" else suppress(InputError)
         ):
             answers(name, model)
+            if hasattr(model, "card_"):
+                rows, _ = inputs(name, 12)
+                str(model), model.reasons(rows), coarsely.drift(model, rows)
     assert 0 < refused < ROUNDS

@@ -140,8 +140,19 @@ def test_long_texts_over_many_lines(read, mark):
     assert table.rows() == [(1, text)] * 30
 
 
+@pytest.mark.parametrize("row", ["1;a, b, c", "1,a;b;c", "1,a|b|c", "1\ta, b; c"])
+def test_the_header_shows_which_mark_is_the_separator(read, row):
+    assert read(f"n{row[1]}text\n" + f"{row}\n" * 30).row(0) == (1, row[2:])
+
+
+def test_a_header_under_many_titles_and_one_with_gaps(read):
+    assert read("note,,\n" * 12 + "x,y,z\n1,a,3\n2,b,4\n").columns == ["x", "y", "z"]
+    assert read("a,,,d\n" + "1,2,3,4\n" * 9).columns == ["a", "column_2", "column_3", "d"]
+
+
 def test_a_column_of_phrases_is_one_column(read):
     assert read("answer\nDid try\nNot sure\nDid try\n").shape == (3, 1)
+    assert read("when\n2024-01-31 10:00\n").item() == datetime(2024, 1, 31, 10)
 
 
 def test_two_columns_of_decimal_commas(read):
@@ -252,6 +263,12 @@ def test_parquet_keeps_its_types(tmp_path):
         ("01234", 1, "9007199254740993", 1.25, date(2024, 3, 1), "rent"),
         ("20095", None, "5", None, None, None),
     ]
+
+
+def test_a_number_that_stands_for_missing_in_any_spelling(read, tmp_path):
+    assert read("x;y\n-999,0;-999\n1,5;2\n", missing="-999").rows() == [(None, None), (1.5, 2)]
+    pl.DataFrame({"x": [-999.0, 1.5], "y": [-999, 2]}).write_parquet(tmp_path / "t")
+    assert read_table(tmp_path / "t", missing="-999").rows() == [(None, None), (1.5, 2)]
 
 
 def test_a_workbook(tmp_path):

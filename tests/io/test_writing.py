@@ -8,6 +8,7 @@ import pytest
 from polars.testing import assert_frame_equal
 
 from coarsely import InputError, read_table
+from coarsely.io import writing
 from coarsely.io.writing import as_csv, atomic_file, check_not_input, write_batches, write_text
 
 
@@ -31,6 +32,16 @@ def test_a_full_disk_names_the_file_and_keeps_the_old_one(tmp_path, monkeypatch)
     with pytest.raises(OSError, match=r"No space.*out'"):
         write_text(tmp_path / "out", "new")
     assert [p.read_text() for p in tmp_path.iterdir()] == ["old"]
+
+
+def test_a_disk_that_fills_under_parquet_is_an_os_error(tmp_path, monkeypatch):
+    class Full(io.RawIOBase):
+        def write(self, _):
+            raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setattr(writing, "atomic_file", lambda _: Full())
+    with pytest.raises(OSError, match="No space"):
+        write_batches(tmp_path / "out.parquet", [pl.DataFrame({"x": range(100_000)})])
 
 
 def test_a_private_file_stays_private_and_a_link_stays_a_link(tmp_path):

@@ -15,7 +15,7 @@ from coarsely.app import demo, explore, fit, flow, score, sql, terminal
 from coarsely.core.errors import InputError
 
 BAD_INPUT = 2
-_SECONDS_TO_TIDY_UP = 1.0
+_SECONDS_TO_TIDY_UP = 0.5
 
 app = typer.Typer(
     name="coarsely",

@@ -5,6 +5,7 @@ from typing import NamedTuple, NoReturn
 
 import numpy as np
 import polars as pl
+import polars.selectors as cs
 
 from coarsely.core.errors import InputError
 from coarsely.core.types import Array, Kind
@@ -60,18 +61,28 @@ class ColumnTyper:
         return Habits(self._separator, decimal, dates, self._missing, self._units, codes)
 
     def convert(self, cells: pl.DataFrame, kinds: Mapping[str, Kind]) -> pl.DataFrame:
-        """Convert each column but LINE, to its kind if it has one in `kinds`."""
-        self._cells, texts = cells, cells.drop(LINE)
+        """Convert each column of text but LINE, to its kind if it has one in `kinds`."""
+        self._cells, table = cells, cells.drop(LINE)
         if self._missing:
-            given = pl.all().str.strip_chars(BLANKS).is_in(self._missing)
-            texts = texts.select(pl.when(~given).then(pl.all()))
+            given = cs.string().str.strip_chars(BLANKS).is_in(self._missing)
+            table = table.with_columns(pl.when(~given).then(cs.string()))
+        texts = table.select(cs.string())
         other = [name for name, kind in kinds.items() if kind in ("category", "date")]
         floats = texts.drop(other, strict=False).cast(pl.Float64, strict=False).to_dict()
         found = {s.name: self._read(s, floats.get(s.name), kinds.get(s.name)) for s in texts}
-        return pl.DataFrame(
-            self._settle(texts[name], column) if isinstance(column, _Readings) else column
+        settled = {
+            name: self._settle(texts[name], column) if isinstance(column, _Readings) else column
             for name, column in found.items()
+        }
+        table = pl.DataFrame(table.to_dict() | settled)
+        # --missing -999 also means -999.0, and the number that Parquet stores.
+        codes = (
+            pl.Series(self._missing, dtype=pl.String).cast(pl.Float64, strict=False).drop_nulls()
         )
+        if len(codes):
+            coded = cs.numeric().cast(pl.Float64).is_in(codes.implode())
+            table = table.with_columns(pl.when(~coded).then(cs.numeric()))
+        return table
 
     def _read(
         self, cells: pl.Series, floats: pl.Series | None, kind: Kind | None
@@ -95,9 +106,12 @@ class ColumnTyper:
         mark, texts = "point", cells
         if floats.null_count() > cells.null_count() and not _all_read(cells, floats):
             first = "".join(cells.drop_nulls().head(100))
-            texts = cells.str.strip_chars(BLANKS)
+            if any(blank in first for blank in BLANKS) or "," not in first:
+                texts = cells.str.strip_chars(BLANKS)
             if "," in first:
-                mark, texts = "comma", texts.str.replace_many({",": ".", ".": ","})
+                if texts.str.contains(".", literal=True).any():
+                    return None
+                mark, texts = "comma", texts.str.replace(",", ".", literal=True)
             floats = texts.cast(pl.Float64, strict=False)
             if not _all_read(cells, floats):
                 return None
@@ -106,7 +120,7 @@ class ColumnTyper:
         values = floats.to_numpy()
         if np.isnan(values).sum() > floats.null_count():
             floats = floats.fill_nan(None)
-        whole = not any((np.trunc(part) < part).any() for part in (abs(values[:50]), abs(values)))
+        whole = not any((np.floor(part) < part).any() for part in (values[:50], values))
         if not whole or texts.str.contains(".", literal=True).any():
             if not _shows_decimals(texts, values):
                 return None

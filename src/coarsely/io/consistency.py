@@ -39,8 +39,8 @@ def _check_dimensions(name: str, value: Any) -> None:
     elif dataclasses.is_dataclass(value):
         for field in dataclasses.fields(value):
             _check_dimensions(field.name, getattr(value, field.name))
-    elif isinstance(value, tuple | list):
-        for item in value:
+    elif isinstance(value, tuple | list | dict):
+        for item in value.values() if isinstance(value, dict) else value:
             _check_dimensions(name, item)
 
 
@@ -113,7 +113,14 @@ def _check_card_model(model: Any) -> None:
     _require(sound, "the totals' counts are not counts")
 
 
+def _check_scaler(scaler: Any) -> None:
+    needed = [scaler.mean_] * bool(scaler.with_mean) + [scaler.scale_] * bool(scaler.with_std)
+    shapes = {np.shape(part) for part in needed}
+    _require(shapes <= {(scaler.n_features_in_,)}, "a scaler does not fit its columns")
+
+
 def _check_one_vs_rest(wrapper: Any) -> None:
+    _require(hasattr(wrapper.estimator, "fit"), "the wrapped model is not an estimator")
     n_models = len(wrapper.classes_) if len(wrapper.classes_) > 2 else 1
     _require(len(wrapper.estimators_) == n_models, "the classes and their models differ in number")
     parts = [wrapper.label_binarizer_, *wrapper.estimators_]
@@ -129,6 +136,7 @@ _CHECKS: dict[str, Callable[[Any], None]] = {
     "CalfCV": _check_calf_cv,
     "TextCalf": _check_text_calf,
     "CardModel": _check_card_model,
+    "StandardScaler": _check_scaler,
     "OneVsRestClassifier": _check_one_vs_rest,
 }
 """By the name of a class or of its base, so that loading one kind imports no other."""

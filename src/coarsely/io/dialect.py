@@ -4,8 +4,8 @@ import csv
 import re
 import tempfile
 from collections import Counter
-from collections.abc import Generator
-from contextlib import closing, suppress
+from collections.abc import Iterator
+from contextlib import suppress
 from itertools import accumulate, dropwhile
 from pathlib import Path
 from typing import NamedTuple
@@ -36,11 +36,15 @@ def sniff(sample: str) -> Dialect:
     lines = list(dropwhile(lambda line: line.startswith(COMMENT_MARKS), lines)) or lines
     # The sniffer would take the decimal commas of "1,5;2,5" for the separator.
     lines = [_DECIMAL_COMMA.sub(r"\1.", s) if re.search("[;\t|]", s) else s for s in lines]
-    aligned, text = _is_aligned(lines), "\n".join(lines) + "\n"
-    least = len(_row_ends(lines)) / 2  # a mark in the title alone is not the separator
-    with closing(_ask_sniffer(text)) as answers:
-        found = next((each for each in answers if text.count(each[0]) >= least), None)
-    if found is None or (aligned and found[0] not in lines[-1]):
+    firsts = [lines[i] for i in [0, *_row_ends(lines)] if i < len(lines)]
+
+    def support(answer: tuple[str, ...]) -> int:
+        return sum(answer[0] in line for line in firsts)
+
+    # Left to itself, the sniffer skips a header to find more columns in the text below it.
+    found = max(_ask_sniffer("\n".join(lines) + "\n"), key=support, default=None)
+    aligned = _is_aligned(lines)
+    if found is None or support(found) <= len(firsts) * (0.5 if aligned else 0.2):
         return Dialect(" " if aligned else ",")
     separator, quote, escape = found
     # Quotes may first appear after the sample, and an apostrophe alone is not one.
@@ -61,7 +65,7 @@ def _row_ends(lines: list[str]) -> list[int]:
     return [number for number, count in enumerate(quotes, 1) if count % 2 == 0]
 
 
-def _ask_sniffer(text: str) -> Generator[tuple[str, ...]]:
+def _ask_sniffer(text: str) -> Iterator[tuple[str, ...]]:
     """Ask strictly first. The later passes see through ragged rows, which the reader reports."""
     with tempfile.TemporaryDirectory() as folder, duckdb.connect() as database:
         path = Path(folder, "sample.csv")
@@ -79,4 +83,5 @@ def _is_aligned(lines: list[str]) -> bool:
     width, count = max(Counter(map(len, rows)).items(), key=lambda c: c[::-1], default=(0, 0))
     other_marks = sum(bool(re.search("[,;|]", line)) for line in lines)
     with_numbers = sum(bool(re.search(r"(?<!\S)[-+.]?\d", line)) for line in lines)
-    return width > 1 and min(count, with_numbers) >= len(rows) / 2 > other_marks
+    one_name = len(rows) > 1 and len(rows[0]) == 1 and bool(re.search(r"\d", lines[1]))
+    return width > 1 and not one_name and min(count, with_numbers) >= len(rows) / 2 > other_marks

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 from coarsely.core.errors import InputError
-from coarsely.io.cells import HEAD_ROWS, Cells, Row, refuse_ragged
+from coarsely.io.cells import HEAD_ROWS, Cells, Row
 from coarsely.io.dialect import COMMENT_MARKS
 from coarsely.io.missing import AMONG_NUMBERS
 
@@ -43,14 +43,19 @@ def find_layout(cells: Cells, header_line: int | None) -> Layout:
     width = _usual_width(rows)
     start = _past_comments(rows, width, cells.separator == " ")
     table = rows[start:]
-    measured = _measured_columns(table[len(table) // 3 :] if len(table) > 3 else table[-1:])
+    body = [row for row in table if row.filled > 1] or table
+    measured = _measured_columns(body[len(body) // 3 :] if len(body) > 3 else body[-1:])
     at = start + _top_row(table, width, measured)
     if header_line is None and _is_header(rows[at], rows[at + 1 :], measured):
         return _under_header(rows, at)
     # With no header, only what cannot be a row of the table is a title.
     at = next(i for i in range(start, len(rows)) if _is_data(rows[i], width) or i == at)
     if header_line is None and at > start and rows[at - 1].line + 1 == rows[at].line:
-        refuse_ragged(rows[at].line, width, len(rows[at - 1].cells))
+        raise InputError(
+            f"Line {rows[at].line} has {width} cell(s), and the line above names "
+            f"{rows[at - 1].filled} column(s). Correct the names, or give --separator, or "
+            "--header 0 if that line is a title."
+        )
     return Layout([""] * width, rows[at].line, width, False, at)
 
 
@@ -137,7 +142,8 @@ def _names_all(row: Row, measured: set[int]) -> bool:
 
 def _top_row(rows: list[Row], width: int, measured: set[int]) -> int:
     """Return the likeliest header among the rows down to the first that is as full as most."""
-    usual = statistics.median_high(row.filled for row in rows if len(row.cells) == width)
+    sizes = [row.filled for row in rows if len(row.cells) == width and row.filled > 1]
+    usual = statistics.median_high(sizes or [1])
     left = min(next(i for i, cell in enumerate(row.cells) if cell) for row in rows)
 
     def fullness(row: Row) -> int:
@@ -146,7 +152,7 @@ def _top_row(rows: list[Row], width: int, measured: set[int]) -> int:
 
     def likeness(i: int) -> tuple[bool, int, bool, bool]:
         row = rows[i]
-        large = fullness(row) > usual / 2 or (row.filled > 1 and _names_all(row, measured))
+        large = fullness(row) > usual / 2 or _words_over(row, measured) > 1
         fits = row.extent <= width
         return large, _words_over(row, measured), fullness(row) >= usual, fits
 

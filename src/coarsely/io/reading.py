@@ -165,15 +165,10 @@ class TableFile:
             raise InputError("The table has names but no rows. Check the export that made it.")
 
     def _convert(self, cells: pl.DataFrame, kinds: Mapping[str, Kind]) -> pl.DataFrame:
-        if isinstance(self._rows, TextRows):
-            return self._typer.convert(cells, kinds)
-        stored = self._rows.as_stored(cells.drop(LINE), kinds)
-        texts: dict[str, Kind]
-        texts = {s.name: kinds.get(s.name, "category") for s in stored if s.dtype == pl.String}
-        if not texts:
-            return stored
-        only_text = pl.DataFrame([*(stored[name] for name in texts), cells[LINE]])
-        return stored.with_columns(self._typer.convert(only_text, texts))
+        if isinstance(self._rows, ParquetRows):
+            cells = self._rows.as_stored(cells, kinds)
+            kinds = {name: kinds.get(name, "category") for name in cells.columns}
+        return self._typer.convert(cells, kinds)
 
     def _match(self, name: str) -> str | None:
         if name in self.names:

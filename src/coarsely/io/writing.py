@@ -1,5 +1,6 @@
 """Write files whole or not at all, and tables that a spreadsheet can open safely."""
 
+import errno
 import gzip
 import os
 import secrets
@@ -15,6 +16,7 @@ from coarsely.core.errors import InputError
 if TYPE_CHECKING:
     import polars as pl
 
+_DEVICE_FOLDERS = (Path("/dev"), Path("/dev/fd"))
 _FORMULA = r"^\s*[=+\-@\t\r]"
 _SIGNED_NUMBER = r"^\s*[-+][\d.,]*\d([eE][-+]?\d+)?%?\s*$"
 
@@ -22,8 +24,8 @@ _SIGNED_NUMBER = r"^\s*[-+][\d.,]*\d([eE][-+]?\d+)?%?\s*$"
 @contextmanager
 def atomic_file(path: Path) -> Iterator[IO[bytes]]:
     """Yield a new file that takes the place of `path` only once it is complete and on disk."""
-    if path.exists() and not path.is_file():  # a pipe or a device cannot be replaced
-        with path.open("wb") as stream:
+    if path.exists() and (not path.is_file() or path.parent in _DEVICE_FOLDERS):
+        with path.open("ab") as stream:  # a pipe, or /dev/stdout, is not ours to replace
             yield stream
         return
     target = path.resolve()
@@ -101,6 +103,10 @@ def _write_parquet(stream: IO[bytes], batches: Iterable["pl.DataFrame"]) -> None
     with tempfile.TemporaryDirectory() as folder:
         parts = []
         for i, batch in enumerate(batches):
-            parts.append(Path(folder, f"{i}.parquet"))
-            batch.write_parquet(parts[-1], compression="lz4")
-        pl.scan_parquet(parts, glob=False).sink_parquet(stream)
+            parts.append(Path(folder, f"{i}.arrow"))
+            with parts[-1].open("wb") as part:
+                part.write(batch.write_ipc(None, compression="lz4").getbuffer())
+        try:
+            pl.scan_ipc(parts, glob=False).sink_parquet(stream)
+        except pl.exceptions.ComputeError as error:  # polars' name for a full disk
+            raise OSError(errno.EIO, str(error)) from error
