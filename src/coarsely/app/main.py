@@ -1,5 +1,6 @@
 """The `coarsely` command. Each command imports its libraries when it runs, so --help is instant."""
 
+import gc
 import io
 import os
 import signal
@@ -80,7 +81,11 @@ def main() -> NoReturn:
             )
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, _stop)
-    sys.exit(run())
+    # Imports make a great many long-lived objects. Sweeping them costs a sixth of a short command.
+    gc.set_threshold(100_000)
+    status = run()
+    gc.freeze()
+    sys.exit(status)
 
 
 def _stop(number: int, _frame: object) -> NoReturn:
