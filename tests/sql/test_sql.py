@@ -146,7 +146,7 @@ def test_cuts_of_any_length_and_size_are_read_exactly(database):
     chance = np.random.default_rng(0)
     long = chance.normal(size=1500) * 10.0 ** chance.integers(-20, 20, 1500)
     short = [float(f"{cut:.{k % 15}e}") for k, cut in enumerate(long)]
-    cuts = np.unique([*long, *short, 1e-300, 1e300, 2.0**53 + 2, 0.1 + 0.2])
+    cuts = np.unique([*long, *short, 1e-280, 1e300, 662690.903899981, 2.0**53 + 2, 0.1 + 0.2])
     frame = pl.DataFrame({"x": np.hstack([cuts, np.nextafter(cuts, -np.inf)])})
     assert_bins(
         database, ManualBinning(bin_edges={"x": [-np.inf, *cuts, np.inf]}).fit(frame), frame
@@ -257,6 +257,16 @@ def test_every_dialect_parses_its_own_output(one_of_each, dialect, caplog):
         assert tree.named_selects[0] == "id"
         assert {"amount", "select"} <= {found.name for found in tree.find_all(exp.Column)}
     assert not caplog.records
+
+
+@pytest.mark.parametrize("dialect", NAMES)
+def test_names_and_levels_stay_text_in_every_dialect(dialect):
+    texts = [text for text in [*ODD, "a]b", "a\\`b", "a\\'b", "#a"] if text and text.isprintable()]
+    frame = pl.DataFrame({name: [name, "z"] for name in texts if name != "Pad"})
+    binner = ManualBinning(bin_edges={name: [[name], ["z"]] for name in frame.columns}).fit(frame)
+    tree = sqlglot.parse_one(to_sql(binner, dialect=dialect), dialect=dialect)
+    assert tree.named_selects == frame.columns
+    assert [item.find(exp.In).expressions[0].name for item in tree.selects] == frame.columns
 
 
 def test_tsql_text_is_unicode():

@@ -50,7 +50,7 @@ def to_sql(
         >>> frame = pl.DataFrame({"age": [20, 60] * 50})
         >>> model = Scorecard().fit(frame, [1, 0] * 40 + [0, 1] * 10)
         >>> database = duckdb.connect().execute("CREATE TABLE applicants AS SELECT 25 AS age")
-        >>> age, score, probability = database.sql(to_sql(model, keep=["age"])).fetchone()
+        >>> age, score, probability = database.execute(to_sql(model, keep=["age"])).fetchone()
         >>> age, round(probability, 2)
         (25, 0.79)
     """
@@ -162,8 +162,9 @@ def _scoring(model: Any, points: Columns, start: int, reach: float, dialect: Dia
     if start or not points:
         points = {unused_name("start", points): number(start, dialect)} | points
     score = column("score")
-    log_odds = exp.cast(score, "DOUBLE") * number(model.slope_, dialect)
-    log_odds = exp.Add(this=log_odds, expression=number(model.intercept_, dialect))
+    scaled = exp.cast(score, "DOUBLE") * number(model.slope_, dialect)
+    shift = exp.Sub if model.intercept_ < 0 else exp.Add
+    log_odds = shift(this=scaled, expression=number(abs(model.intercept_), dialect))
     odds_against = exp.Exp(this=exp.Neg(this=exp.paren(log_odds)))
     one = exp.convert(1)
     probability: exp.Expr = exp.Div(this=one, expression=exp.paren(one + odds_against), typed=True)

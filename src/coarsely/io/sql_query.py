@@ -4,7 +4,6 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 
-import sqlglot
 from sqlglot import exp
 
 from coarsely.core.checks import refuse
@@ -34,7 +33,8 @@ def write_query(
     """Select each step's columns from the step before. The last step's are the result."""
     source = _table(table)
     taken = [name for columns in steps.values() for name in columns]
-    carried, results = {}, list(steps.values())[-1]
+    results = list(steps.values())[-1]
+    carried: dict[str, str] = {}
     for name in keep:
         carried[name] = unused_name(name, [*taken, *carried.values()])
 
@@ -52,7 +52,7 @@ def write_query(
     *earlier, (_, query) = selects
     for name, select in earlier:
         query.with_(name, as_=select, copy=False)
-    return _checked_text(query, dialect)
+    return query.sql(dialect.name, pretty=True, copy=False, max_text_width=100)
 
 
 def check_distinct(needed: Iterable[str], names: Iterable[str], dialect: Dialect) -> None:
@@ -86,20 +86,3 @@ def _table(name: str) -> exp.Table:
     ]
     places = zip(("this", "db", "catalog"), map(_identifier, reversed(parts)), strict=False)
     return exp.Table(**dict(places))
-
-
-def _checked_text(query: exp.Select, dialect: Dialect) -> str:
-    """Write the query, and read it back: a user's text must still be one token, unchanged."""
-    names = {node.name for node in query.find_all(exp.Identifier) if node.quoted}
-    lists = (node.expressions for node in query.find_all(exp.In))
-    names |= {item.name for items in lists for item in items if item.is_string}
-    sql = query.sql(dialect.name, pretty=True, copy=False, max_text_width=100)
-    try:
-        lost = names - {token.text for token in sqlglot.tokenize(sql, dialect=dialect.name)}
-    except sqlglot.TokenError:
-        lost = {name for name in names if not name.replace(" ", "_").isidentifier()}
-    if lost:
-        raise InputError(
-            f"{min(lost)!r} cannot be written safely in {dialect.name}. Rename it, and fit again."
-        )
-    return sql

@@ -63,7 +63,8 @@ def read(column: exp.Expr, kind: Kind, levels: Collection[str], dialect: Dialect
     if kind != "category" or (types := dialect.types) is None:
         return value
     # Python names 7.0 "7" and true "True". A database has its own spellings for those types.
-    stored, branches = fill(types.name, column, dialect), []
+    stored = fill(types.name, column, dialect)
+    branches: list[tuple[exp.Expr, exp.Expr]] = []
     if floats := [level for level in levels if _names_a_float(level)]:
         as_float = fill(types.as_float, column, dialect)
         unlisted = exp.Literal.string(unused_name("other", levels))

@@ -63,6 +63,15 @@ class Evaluation:
         """The Brier score of giving every row the same risk."""
         return self.event_rate * (1 - self.event_rate)
 
+    @property
+    def has_signal(self) -> bool:
+        """Whether the AUC is beyond chance.
+
+        On noise, each pair of folds agrees by the same luck in both directions, which doubles
+        the variance. So the interval is widened by the root of 2 for this question.
+        """
+        return self.auc - 2**0.5 * (self.auc - self.auc_interval[0]) > 0.5
+
     def __str__(self) -> str:
         low, high = self.auc_interval
         return (
