@@ -26,6 +26,13 @@ class Case:
 
 
 @dataclass
+class Timed:
+    """A job that measures itself, as one in another process must. It returns its seconds."""
+
+    seconds: Callable[[], float]
+
+
+@dataclass
 class Measurement:
     name: str
     seconds: float
@@ -61,6 +68,8 @@ def duration(seconds):
 
 def warm_seconds(job, budget=1.0):
     """Return the median time of warm runs. A job of over five seconds runs once."""
+    if isinstance(job, Timed):
+        return job.seconds()
     first = _seconds(job)
     if first > 5:
         return first

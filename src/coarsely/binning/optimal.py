@@ -5,17 +5,19 @@ from typing import Any, Literal
 import numpy as np
 
 from coarsely.binning.base import Binner
-from coarsely.binning.cutting import Cells, Method, quantile_grid
+from coarsely.binning.cutting import Cells, Cuts, Method, quantile_grid
 from coarsely.binning.encodings import Encoding
+from coarsely.binning.tree import FINE_CELLS, tree_splits
 from coarsely.core.checks import check_choice, check_int, check_real, refuse
 from coarsely.core.kernels import kernel
 from coarsely.core.limits import MAX_BINS
 from coarsely.core.types import Floats, Ints, Name
 from coarsely.counts.cuts import quantile_boundaries
+from coarsely.counts.dataset import SAMPLE_ROWS, Dataset
 from coarsely.counts.evidence import run_values
 from coarsely.counts.specials import SpecialValues
 
-GRID_CELLS = 200
+_QUANTILES, _MOST_LEAVES, _CELLS_OF_LONG_TABLES = 100, 50, 256
 
 # The directions that the rate takes, in turn. Where there are several shapes the best is kept.
 _SHAPES: dict[str | None, list[tuple[float, ...]]] = {
@@ -31,9 +33,9 @@ _SHAPES: dict[str | None, list[tuple[float, ...]]] = {
 class OptimalBinning(Binner):
     """Find the bins of highest information value that meet the constraints.
 
-    The search is exact over a grid of 200 quantiles. For many classes it maximises the sum of
-    each class's information value against the rest, and for a continuous target the variance
-    explained. See `Binner` for the shared options.
+    The search is exact over a grid: the percentiles, and the splits of a decision tree. For many
+    classes it maximises the sum of each class's information value against the rest, and for a
+    continuous target the variance explained. See `Binner` for the shared options.
 
     Args:
         max_bins: The most bins that a column gets.
@@ -80,11 +82,19 @@ class OptimalBinning(Binner):
             shapes = _SHAPES[self.monotonic if has_shape else None]
             return _optimal_bins(cells, max_bins, cells.least_weight(size), shapes)
 
-        return Method(self.target_type, quantile_grid(GRID_CELLS), choose, cost=GRID_CELLS**2 * 10)
+        return Method(self.target_type, _fine_grid, choose, cost=_QUANTILES**2 * 10)
+
+
+def _fine_grid(data: Dataset, ranges: Floats) -> Cuts:
+    # In a long table the rates are smooth, so finer cuts would cost time and gain nothing.
+    n_cells = FINE_CELLS if data.n_rows <= SAMPLE_ROWS else _CELLS_OF_LONG_TABLES
+    return quantile_grid(n_cells)(data, ranges)
 
 
 def _optimal_bins(cells: Cells, max_bins: int, least: float, shapes: list[Any]) -> Ints:
-    starts = np.append(0, quantile_boundaries(np.array(cells.weights), GRID_CELLS))
+    sizes = np.array(cells.weights)
+    splits = tree_splits(cells, len(sizes), max(least, sizes.sum() / _MOST_LEAVES))
+    starts = np.unique(np.concatenate([[0], quantile_boundaries(sizes, _QUANTILES), splits]))
     table = np.add.reduceat(cells.table, starts)
     mass = np.append(0, cells.target.weights(table).cumsum())
     sums = np.append(0, table[:, 1].cumsum())

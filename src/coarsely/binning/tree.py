@@ -54,15 +54,20 @@ class TreeBinning(Binner):
         check_choice("target_type", self.target_type, ["auto", "classes", "continuous"])
 
         def choose(cells: Cells) -> Ints:
-            weights, sums = np.array(cells.weights), cells.table
-            if cells.target.task == "continuous":
-                sums = sums[:, 1:] - weights[:, None] * (cells.totals[1] / cells.totals[0])
-            return _grow(weights, sums, min(depth, len(weights)), cells.least_weight(size))
+            return tree_splits(cells, depth, cells.least_weight(size))
 
         return Method(self.target_type, quantile_grid(FINE_CELLS), choose)
 
 
 SupervisedBinning = TreeBinning
+
+
+def tree_splits(cells: Cells, depth: int, least: float) -> Ints:
+    """Return the cells that open a leaf, in a tree whose leaves weigh at least `least`."""
+    weights, sums = np.array(cells.weights), cells.table
+    if cells.target.task == "continuous":
+        sums = sums[:, 1:] - weights[:, None] * (cells.totals[1] / cells.totals[0])
+    return _grow(weights, sums, min(depth, len(weights)), least)
 
 
 @kernel

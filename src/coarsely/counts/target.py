@@ -34,8 +34,8 @@ class Target:
         """Code part of the target, in which some classes may be absent."""
         if self.task == "continuous":
             return Outcome(2, None, weights, _read_amounts(as_vector(y, n_rows)))
-        if self.task == "none" or not n_rows:
-            return Outcome(self.n_columns, None, weights)
+        if self.task == "none":
+            return Outcome(weights=weights)
         labels = encode_labels(y, n_rows)
         known = self.classes.tolist()
         unknown = [label for label in labels.classes.tolist() if label not in known]

@@ -8,6 +8,7 @@ from typing import Any, Literal, Self
 import numpy as np
 
 from coarsely.binning.bins import ColumnBins, NumberBins
+from coarsely.core.blas import one_blas_thread
 from coarsely.core.checks import check_int, check_real, refuse
 from coarsely.core.errors import InputError, ParameterError
 from coarsely.core.frames import library_of
@@ -50,7 +51,7 @@ class Scorecard(CardModel):
         >>> import polars as pl
         >>> frame = pl.DataFrame({"age": [20, 25, 40, 60] * 50})
         >>> [rule.text for rule in Scorecard().fit(frame, [1, 0, 0, 0] * 40 + [0] * 40).rules_]
-        ['age < 23']
+        ['age < 22']
     """
 
     def __init__(
@@ -96,7 +97,8 @@ class Scorecard(CardModel):
         card, rows = Card(schema, {}, ()), {j: row for row, j in enumerate(coded.bins)}
         if coded.bins:
             problem = self._problem(coded, directions)
-            draft = Search(problem, max_rules, max_points, [rows[j] for j in required]).run()
+            with one_blas_thread():
+                draft = Search(problem, max_rules, max_points, [rows[j] for j in required]).run()
             card = _as_card(schema, coded, draft)
         if lacking := [schema.names[j] for j in required if j not in card.bins]:
             raise InputError(

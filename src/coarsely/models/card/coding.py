@@ -145,6 +145,7 @@ def _take(part: CodedPart, ranks: list[Ints], starts: Ints) -> list[tuple[Bytes,
         first, stop = np.searchsorted(ranks[label], [start, start + len(members)])
         chosen.append(members[ranks[label][first:stop] - start])
     rows = np.sort(np.concatenate(chosen))
+    rows = rows if weights is None else rows[weights[rows] > 0]
     kept = np.ones(len(rows)) if weights is None else weights[rows]
     return [(part.codes.take(rows, axis=1), labels[rows].astype(np.float64), kept)]
 

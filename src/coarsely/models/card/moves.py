@@ -69,7 +69,7 @@ def find_offers(problem: Problem, amounts: Floats, rows: Rows, fit: Fit) -> Offe
         _best_runs(
             (slopes, curves, curves @ inverse, problem.sizes[part][picks]),
             (problem.n_bins[part], problem.ordered[part], problem.directions[part]),
-            (fit.coef, inverse.diagonal().copy(), RIDGE),
+            (fit.coef, inverse.diagonal().copy(), fit.hessian[0].copy(), RIDGE),
             (offers.gains[part], offers.runs[part]),
         )
 
@@ -101,12 +101,12 @@ def _count(
 def _best_runs(
     tables: tuple[Floats, Floats, Floats, Floats],
     columns: tuple[Ints, Flags, Ints],
-    model: tuple[Floats, Floats, float],
+    model: tuple[Floats, Floats, Floats, float],
     found: tuple[Floats, Array],
 ) -> None:
     slopes, curves, solved, sizes = tables
     n_bins, ordered, directions = columns
-    coef, variances, ridge = model
+    coef, variances, masses, ridge = model
     gains, runs = found
     width = len(coef)
     shared, shifts = np.empty(width), np.empty(width)
@@ -133,6 +133,8 @@ def _best_runs(
                 empty = shared[0] <= 0 or (sizes[j, last] == 0 and not ends)
                 if empty or against or (inner and (directions[j] != 0 or not ordered[j])):
                     continue
+                if _repeats_a_line(shared, masses):
+                    continue
                 gain = slope * slope / curvature / 2
                 for k in range(width):
                     kept = coef[k] - shifts[k] * slope / curvature
@@ -140,3 +142,13 @@ def _best_runs(
                     net = gain - lost if k else gain
                     if net > gains[j, k] + 1e-7:
                         gains[j, k], runs[j, k, 0], runs[j, k, 1] = net, first, last + 1
+
+
+@kernel
+def _repeats_a_line(shared: Floats, masses: Floats) -> bool:
+    """Whether a condition is one on the card, or its opposite, which would only evade the prior."""
+    for k in range(1, len(masses)):
+        differing = shared[0] + masses[k] - 2 * shared[k]
+        if min(differing, masses[0] - differing) < 1e-8 * masses[0]:
+            return True
+    return False

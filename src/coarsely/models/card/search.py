@@ -1,7 +1,7 @@
 """Choose a card's lines: add the best one, and swap lines whenever that helps."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import islice
 
@@ -16,6 +16,9 @@ from coarsely.models.card.smoothing import smoothed_risks
 
 _LEAST_GAIN = 0.1
 """The log-likelihood of the smoothed risks that any change must add."""
+
+_LEAST_CARD_GAIN = 1.0
+"""What the whole card must add. Smoothing leaves a little of any noise, but seldom this much."""
 
 _LEAST_EVIDENCE = 0.5
 """What a new line must add on the labels themselves: as much as a useless one does on average."""
@@ -50,7 +53,7 @@ class Search:
         return np.column_stack([weights, weights * smoothed, self.problem.events])
 
     def run(self) -> Draft:
-        draft = self._draft((), Rows.alike(self.amounts), np.zeros(1))
+        draft = empty = self._draft((), Rows.alike(self.amounts), np.zeros(1))
         for column in self.required:
             draft = self._force(draft, column)
         for _ in range(10 * self.max_rules):
@@ -59,7 +62,7 @@ class Search:
             if better is None:
                 break
             draft = better
-        return draft
+        return draft if self.required or draft.loss < empty.loss - _LEAST_CARD_GAIN else empty
 
     def _force(self, draft: Draft, column: int) -> Draft:
         """Add the column's best line, if it has one that keeps every direction."""
@@ -96,8 +99,10 @@ class Search:
             del conditions[place - 1]
             rows, start = rows.without(place - 1), np.delete(start, place)
         new = offers.condition(self.problem, column, place)
-        rows = rows.split(self.problem.codes[column], new.slots, self.amounts)
-        return self._draft((*conditions, new), rows, np.append(start, 0))
+        finer = rows.split(self.problem.codes[column], new.slots, self.amounts)
+        if len(finer.patterns.design) == len(rows.patterns.design):  # it tells no rows apart
+            return replace(draft, loss=np.inf)
+        return self._draft((*conditions, new), finer, np.append(start, 0))
 
     def _draft(self, conditions: tuple[Condition, ...], rows: Rows, start: Floats) -> Draft:
         fit = rows.patterns.fit(start)

@@ -2,8 +2,9 @@
 
 Choosing among thousands of thresholds on raw labels picks whichever the noise favours. So a
 Bayesian additive model is fitted first. Each column's effect is a straight line plus a random walk
-over its bins, with a scale that is averaged over by its evidence, and may be 0. How likely each
-scale is comes from all the columns together: in a table of noise, nearly nothing is left.
+over its bins, at a scale that may be 0, and perhaps one sharp jump. These shapes are averaged by
+their evidence. How likely each is comes from all the columns together, so in a table of noise
+nearly nothing is left.
 """
 
 from typing import NamedTuple
@@ -15,7 +16,9 @@ from coarsely.core.types import Floats, Ints
 from coarsely.models.card.problem import Problem
 
 _VARIANCES = np.array([0, 0.1, 0.2, 0.4, 0.8, 1.6, 3.2]) ** 2 / 2
-_FIRST_BELIEF = np.array([6, 1, 1, 1, 1, 1, 1]) / 6
+_JUMP_VARIANCE = 1.0
+_FIRST_BELIEF = np.array([6, 1, 1, 1, 1, 1, 1, 1, *[0.2] * 6]) / 6
+"""The weight of each variance without a jump, then with one, before the columns are seen."""
 _SWEEPS = 4
 _LONGEST_STEP = 2.0  # in log-odds; Newton's method overshoots where events are rare
 
@@ -24,6 +27,8 @@ class _Column(NamedTuple):
     position: int
     filled: Ints
     prior: Floats
+    jumps: Floats
+    """A row for each place where the effect could jump: 1 from there on."""
     effect: Floats
 
 
@@ -39,7 +44,7 @@ def smoothed_risks(problem: Problem) -> Floats:
 
     # Strongest first, so that the order of the table's columns does not matter.
     columns = sorted((_column(problem, j) for j in range(len(problem.codes))), key=strength)[::-1]
-    belief, evidence = _FIRST_BELIEF, np.zeros((len(columns), len(_VARIANCES)))
+    belief, evidence = _FIRST_BELIEF, np.zeros((len(columns), len(_FIRST_BELIEF)))
     for _ in range(_SWEEPS):
         for i, column in enumerate(columns):
             codes, risks = problem.codes[column.position].astype(np.intp), expit(log_odds)
@@ -59,11 +64,14 @@ def smoothed_risks(problem: Problem) -> Floats:
 def _column(problem: Problem, j: int) -> _Column:
     filled = np.flatnonzero(problem.sizes[j])
     sizes, prior = problem.sizes[j, filled], np.eye(len(filled))
-    if problem.ordered[j] and (n := np.count_nonzero(filled < problem.n_bins[j])):
+    n = np.count_nonzero(filled < problem.n_bins[j]) * problem.ordered[j]
+    if n:
         scores = ndtri((sizes[:n].cumsum() - sizes[:n] / 2) / sizes[:n].sum()).clip(-4, 4)
         walk = (np.abs(scores[:, None]) + np.abs(scores) - np.abs(scores[:, None] - scores)) / 2
         prior[:n, :n] = np.outer(scores, scores) + walk
-    return _Column(j, filled, _centred(prior, sizes), np.zeros(len(filled)))
+    jumps = np.eye(len(filled))  # a level, a special value or missing can jump by itself
+    jumps[:n, :n] = np.tri(n).T
+    return _Column(j, filled, _centred(prior, sizes), jumps, np.zeros(len(filled)))
 
 
 def _centred(covariance: Floats, weights: Floats) -> Floats:
@@ -75,7 +83,7 @@ def _centred(covariance: Floats, weights: Floats) -> Floats:
 
 
 def _step(column: _Column, slopes: Floats, curves: Floats, belief: Floats) -> tuple[Floats, Floats]:
-    """Return the move to the column's posterior mean effect, and each scale's log evidence."""
+    """Return the move to the column's posterior mean effect, and each shape's log evidence."""
     roots, total = np.sqrt(curves), curves.sum()
     observed = column.effect + slopes / curves
     level = curves @ observed / total
@@ -83,7 +91,18 @@ def _step(column: _Column, slopes: Floats, curves: Floats, belief: Floats) -> tu
     seen = ((observed - level) * roots) @ axes
     signal = _VARIANCES[:, None] * np.maximum(spreads, 0)
     trust = signal / (1 + signal)
-    evidence = (trust @ seen**2 - np.log1p(signal).sum(axis=1)) / 2
+    smooth = (trust @ seen**2 - np.log1p(signal).sum(axis=1)) / 2
+
+    jumps = ((column.jumps - (column.jumps @ curves / total)[:, None]) * roots) @ axes
+    precisions = (1 - trust) @ jumps.T**2 + 1 / _JUMP_VARIANCE
+    heights = ((1 - trust) * seen) @ jumps.T / precisions
+    gains = (heights**2 * precisions - np.log(precisions * _JUMP_VARIANCE)) / 2
+    best = gains.max(axis=1)
+    places = np.exp(gains - best[:, None])
+    jumped = (heights * places / places.sum(axis=1, keepdims=True)) @ jumps
+
+    evidence = np.concatenate([smooth, smooth + best + np.log(places.mean(axis=1))])
+    means = np.concatenate([trust * seen, jumped + trust * (seen - jumped)])
     chances = belief * np.exp(evidence - evidence.max())
-    step = level + axes @ (seen * (chances @ trust) / chances.sum()) / roots - column.effect
+    step = level + axes @ (chances @ means / chances.sum()) / roots - column.effect
     return step.clip(-_LONGEST_STEP, _LONGEST_STEP), evidence

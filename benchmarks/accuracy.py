@@ -1,0 +1,49 @@
+"""Held-out AUC of the scorecard, and information value of optimal bins, on public tables."""
+
+import warnings
+
+import numpy as np
+from optbinning import OptimalBinning
+from sklearn.model_selection import StratifiedKFold, cross_val_score
+
+import coarsely as co
+from benchmarks.tables import TABLES
+
+MODELS = {f"{n} rules": co.Scorecard(n) for n in (5, 10, 20)}
+MODELS |= {"checklist of 10": co.Scorecard(10, 1), "TableCalf": co.TableCalf()}
+
+
+def held_out_auc():
+    folds, aucs = StratifiedKFold(5, shuffle=True, random_state=0), []
+    print("| Table |", " | ".join(MODELS), "|")
+    for public in TABLES:
+        X, y = public.load()
+        aucs.append(
+            [cross_val_score(m, X, y, cv=folds, scoring="roc_auc").mean() for m in MODELS.values()]
+        )
+        print(f"| {public.item} |", " | ".join(f"{auc:.4f}" for auc in aucs[-1]), "|")
+    print("| mean |", " | ".join(f"{auc:.4f}" for auc in np.mean(aucs, axis=0)), "|")
+
+
+def information_value():
+    """Judge both sets of cuts by one formula: 10 bins at most, of 5% at least, monotone."""
+    ratios = {}
+    for public in TABLES:
+        X, y = public.load()
+        for name in X.select_dtypes("number"):
+            peer = OptimalBinning(max_n_bins=10, min_bin_size=0.05, monotonic_trend="auto_asc_desc")
+            edges = [None, *peer.fit(X[name].to_numpy(float), y).splits, None]
+            theirs = co.ManualBinning({name: edges}).fit(X[[name]], y).summary()["iv"][0]
+            if theirs > 0:
+                ratios[public.item, name] = (
+                    co.OptimalBinning().fit(X[[name]], y).summary()["iv"][0] / theirs
+                )
+    lowest = sorted(ratios, key=ratios.get)[:3]
+    print(f"IV ratio, {len(ratios)} columns: median {np.median(list(ratios.values())):.3f}")
+    print("lowest:", ", ".join(f"{'/'.join(key)} {ratios[key]:.4f}" for key in lowest))
+
+
+if __name__ == "__main__":
+    warnings.simplefilter("ignore")
+    information_value()
+    held_out_auc()
