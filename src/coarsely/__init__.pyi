@@ -27,6 +27,7 @@ from .models.calf_cv import CalfCV as CalfCV
 from .models.calf_table import TableCalf as TableCalf
 from .models.calf_text import TextCalf as TextCalf
 from .models.drift import drift as drift
+from .models.evaluation import evaluate as evaluate
 from .models.scorecard import Scorecard as Scorecard
 from .models.validation import auc_path as auc_path
 from .models.validation import permutation_test as permutation_test

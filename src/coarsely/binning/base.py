@@ -169,6 +169,9 @@ class Binner(TransformerMixin, TableEstimator):
         self.bins_ = BinnedColumns(tuple(columns.values()), target)
         return self
 
+    def _shown(self) -> list[Any]:
+        return [self.summary()]
+
     def _read(self, X: Any, y: Any, sample_weight: Any, need: Need) -> Dataset:
         return read_dataset(
             X,

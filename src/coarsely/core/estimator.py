@@ -7,6 +7,7 @@ import numpy as np
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
+from coarsely.core.notebook import as_html
 from coarsely.core.table import Schema, Source, Table
 from coarsely.core.types import Array
 
@@ -30,6 +31,19 @@ class TableEstimator(BaseEstimator):
         if not all(isinstance(name, str) for name in self.schema_.names):
             raise AttributeError("The estimator was fitted on columns with no names.")
         return np.array(self.schema_.names, dtype=object)
+
+    def _shown(self) -> list[Any]:
+        """Return the texts and tables that a notebook shows of the fitted estimator."""
+        return []
+
+    def _repr_mimebundle_(self, **options: Any) -> dict[str, str]:
+        if "schema_" not in vars(self):
+            return dict(super()._repr_mimebundle_(**options))
+        title = " ".join(repr(self).split())
+        return {"text/plain": str(self), "text/html": as_html([title, *self._shown()])}
+
+    def _repr_html_(self) -> str | None:
+        return self._repr_mimebundle_().get("text/html")
 
     def _require_fitted(self) -> None:
         if "schema_" not in vars(self):

@@ -11,6 +11,7 @@ from coarsely.core.checks import check_choice, check_flag, check_int, refuse
 from coarsely.core.errors import CoarselyWarning, InputError, ParameterError
 from coarsely.core.estimator import TableEstimator
 from coarsely.core.limits import MAX_LAGS
+from coarsely.core.notebook import one_row
 from coarsely.core.table import Schema
 from coarsely.core.threads import check_jobs
 from coarsely.core.types import Floats, Name
@@ -125,6 +126,10 @@ class InformationEstimator(SeriesEstimator):
 
     def _offset(self, cells: Cells, others: Sequence[StateCounts]) -> float:
         return 0.0
+
+    def _shown(self) -> list[Any]:
+        measures = [name for name in vars(self) if name.endswith("entropy_")]
+        return [one_row(self, [*measures, "p_value_", "n_windows_"])]
 
     def _spacing(self) -> tuple[int, int]:
         return check_int("lags", self.lags, 1, MAX_LAGS), check_int("tau", self.tau, 1)

@@ -3,7 +3,7 @@
 import math
 import warnings
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, fields
 from typing import Any, Literal, Self
 
 import numpy as np
@@ -11,7 +11,7 @@ import numpy as np
 from coarsely.core.checks import check_choice, check_int, check_real
 from coarsely.core.errors import CoarselyWarning, ParameterError
 from coarsely.core.kernels import frozen
-from coarsely.core.limits import MAX_LAGS, MAX_TABLE_CELLS, check_limit
+from coarsely.core.limits import MAX_LAGS, MAX_SURROGATES, MAX_TABLE_CELLS, check_limit
 from coarsely.core.threads import check_jobs
 from coarsely.core.types import Name
 from coarsely.flow.coding import Coding
@@ -19,7 +19,7 @@ from coarsely.flow.embedding import SAMPLES_PER_STATE, Embedding, Windows, past
 from coarsely.flow.estimators import SeriesEstimator
 from coarsely.flow.parents import ParentSearch, Series, ladder
 from coarsely.flow.recording import Recording
-from coarsely.flow.surrogates import MAX_SURROGATES, NULLS, check_surrogates, draw_seed, spread
+from coarsely.flow.surrogates import NULLS, check_surrogates, draw_seed, spread
 from coarsely.flow.trends import is_trending
 
 
@@ -153,6 +153,11 @@ class InformationNetwork(SeriesEstimator):
         for record in map(asdict, self.edges_):
             graph.add_edge(record.pop("source"), record.pop("target"), record["lag"], **record)
         return graph
+
+    def _shown(self) -> list[Any]:
+        names = [field.name for field in fields(Edge)]
+        links = {name: [getattr(edge, name) for edge in self.edges_] for name in names}
+        return [links if self.edges_ else "No link was found."]
 
     def _n_surrogates(self, alpha: float) -> int:
         if self.n_surrogates is None:

@@ -12,7 +12,8 @@ from sklearn.base import clone
 from coarsely.core.checks import check_int, refuse
 from coarsely.core.errors import LimitError, ParameterError
 from coarsely.core.frames import library_of, result_frame
-from coarsely.core.limits import MAX_BINS, MAX_LAGS, MAX_TABLE_CELLS, check_limit
+from coarsely.core.limits import MAX_BINS, MAX_PAIRS, MAX_SETTINGS, MAX_TABLE_CELLS, check_limit
+from coarsely.core.notebook import Shown
 from coarsely.core.progress import track
 from coarsely.core.table import Schema
 from coarsely.core.types import Flags, Floats, Ints, Name
@@ -38,11 +39,10 @@ from coarsely.flow.surrogates import (
 
 DEFAULT_SURROGATES = 199
 NULL_LEVEL = 0.95
-MAX_PAIRS = 4_000_000
 
 
 @dataclass(frozen=True)
-class Scan:
+class Scan(Shown):
     """One measurement for each setting.
 
     Attributes:
@@ -76,6 +76,9 @@ class BinSensitivity(Scan):
         """Return a frame with a row for each number of bins."""
         return self._frame({"c": self.bins, "undersampled": self.undersampled}, self.library)
 
+    def _shown(self) -> list[Any]:
+        return [f"{self.measure} in nats, by number of bins", self.table()]
+
 
 @dataclass(frozen=True)
 class DelayScan(Scan):
@@ -90,9 +93,13 @@ class DelayScan(Scan):
         """Return a frame with a row for each delay."""
         return self._frame({"delay": self.delays}, self.library)
 
+    def _shown(self) -> list[Any]:
+        best = f"The best delay is {self.best_delay}, with p = {self.p_value:.3g}."
+        return [f"{self.measure} in nats, by delay. {best}", self.table()]
+
 
 @dataclass(frozen=True)
-class FlowMatrix:
+class FlowMatrix(Shown):
     """Transfer entropy from the series of each row to that of each column, NaN on the diagonal.
 
     Attributes:
@@ -122,6 +129,9 @@ class FlowMatrix:
             "adjusted_p_value": self.adjusted_p_values[pairs],
         }
         return result_frame(columns, self.library)
+
+    def _shown(self) -> list[Any]:
+        return ["Transfer entropy in nats, for each ordered pair", self.table()]
 
 
 def bin_sensitivity(
@@ -283,9 +293,9 @@ def transfer_entropy_matrix(
 
 
 def _settings(name: str, given: Any, least: int, limit: int) -> Ints:
-    values = list(islice(given, MAX_LAGS + 1)) if isinstance(given, Iterable) else []
+    values = list(islice(given, MAX_SETTINGS + 1)) if isinstance(given, Iterable) else []
     if not values:
         refuse(name, "a list of integers", given)
-    if len(values) > MAX_LAGS:
-        raise LimitError(f"There are more {name} than the limit of {MAX_LAGS:,}. Try fewer.")
+    if len(values) > MAX_SETTINGS:
+        raise LimitError(f"There are more {name} than the limit of {MAX_SETTINGS:,}. Try fewer.")
     return np.array([check_int(f"Each of {name}", v, least, limit) for v in values])

@@ -3,6 +3,7 @@
 import operator
 from typing import Any, Literal, Self, TypeAlias, get_args
 
+import narwhals as nw
 import numpy as np
 from sklearn.base import TransformerMixin
 
@@ -120,6 +121,10 @@ class Chi2Selector(TransformerMixin, TableEstimator):
     def get_feature_names_out(self, input_features: Any = None) -> Array:
         """Name the kept columns."""
         return np.array(self._input_names(input_features), object)[self.support_]
+
+    def _shown(self) -> list[Any]:
+        results = nw.from_native(self.results_).sort("rank")
+        return [results.drop("log_p", "rank", "important", "reason").to_native()]
 
     def _ranking(self) -> list[int]:
         keys = [(test.log_p, test.unusable is not None, -test.cramers_v) for test in self.tests_]
