@@ -9,6 +9,7 @@ import numpy as np
 from coarsely.binning.bins import ColumnBins, Encoder, slot_codes
 from coarsely.binning.tables import evidence, slots_in_use
 from coarsely.core.errors import InputError
+from coarsely.core.limits import MAX_OUTPUT_BYTES, check_limit
 from coarsely.core.table import Table
 from coarsely.core.types import Array
 from coarsely.counts.target import Target
@@ -31,17 +32,18 @@ class BinnedColumns:
     def encode(self, table: Table, encoding: Encoding, n_jobs: int | None) -> Array:
         """Return the output, with one row for each output column."""
         if encoding == "woe":
-            by_class = [encoder(table, n_jobs) for encoder in self._woe_encoders]
-            if len(by_class) == 1:
-                return by_class[0]
-            return np.stack(by_class, axis=1).reshape(len(by_class) * len(self.columns), -1)
+            if (n_classes := len(self._woe_encoders)) == 1:
+                return self._woe_encoders[0](table, n_jobs)
+            out = _wide_output(n_classes * len(self.columns), table.n_rows, np.float64)
+            for c, encoder in enumerate(self._woe_encoders):
+                out[c::n_classes] = encoder(table, n_jobs)
+            return out
+        if encoding == "onehot":
+            return self._onehot(table, n_jobs)
         codes = self._ordinal_encoder(table, n_jobs)
         pairs = zip(self.columns, codes, strict=True)
         if encoding == "label":
             return np.array([np.array(bins.labels(), object).take(row) for bins, row in pairs])
-        if encoding == "onehot":
-            flags = [row == slot_codes(bins)[slots_in_use(bins), None] for bins, row in pairs]
-            return np.concatenate(flags).view(np.uint8)
         return codes
 
     def output_names(self, names: list[Any], encoding: Encoding) -> list[Any]:
@@ -74,6 +76,15 @@ class BinnedColumns:
             decoded.append(bins.typical_values()[codes.astype(np.intp)])
         return decoded
 
+    def _onehot(self, table: Table, n_jobs: int | None) -> Array:
+        used = [slot_codes(bins)[slots_in_use(bins), None] for bins in self.columns]
+        ends = np.cumsum(list(map(len, used)))
+        out = _wide_output(int(ends[-1]), table.n_rows, np.bool_)
+        rows = self._ordinal_encoder(table, n_jobs)
+        for row, codes, flags in zip(rows, used, np.split(out, ends[:-1]), strict=True):
+            np.equal(row, codes, out=flags)
+        return out.view(np.uint8)
+
     @cached_property
     def _ordinal_encoder(self) -> Encoder:
         return self._encoder([slot_codes(bins) for bins in self.columns])
@@ -89,3 +100,10 @@ class BinnedColumns:
         return Encoder(
             dict(enumerate(self.columns)), lookups, len(self.columns), lookups[0].dtype.type
         )
+
+
+def _wide_output(n_columns: int, n_rows: int, dtype: type[np.generic]) -> Array:
+    n_bytes = n_columns * n_rows * np.dtype(dtype).itemsize
+    remedy = 'Transform fewer rows at a time, or use encode="ordinal".'
+    check_limit("The output's size in bytes", n_bytes, MAX_OUTPUT_BYTES, remedy)
+    return np.empty((n_columns, n_rows), dtype)

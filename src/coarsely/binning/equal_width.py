@@ -9,11 +9,9 @@ from coarsely.binning.cutting import Cuts, Method
 from coarsely.binning.encodings import Encoding
 from coarsely.core.checks import check_int
 from coarsely.core.columns import MICROSECONDS_PER_DAY
-from coarsely.core.limits import MAX_BINS
+from coarsely.core.limits import MAX_BINS, MAX_TABLE_CELLS, check_limit
 from coarsely.core.types import Floats, Name
-from coarsely.counts.cuts import (
-    equal_width_cuts,
-)
+from coarsely.counts.cuts import equal_width_cuts
 from coarsely.counts.dataset import Dataset
 from coarsely.counts.specials import SpecialValues
 
@@ -45,6 +43,8 @@ class EqualWidthBinning(Binner):
 
 
 def equal_widths(data: Dataset, ranges: Floats, n_bins: int) -> Cuts:
+    n_cuts = len(data.numeric) * n_bins
+    check_limit("Columns times bins", n_cuts, MAX_TABLE_CELLS, "Use fewer bins.")
     found = {}
     for j in data.numeric:
         low, high = ranges[:, j].tolist()

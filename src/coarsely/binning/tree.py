@@ -9,6 +9,7 @@ from coarsely.binning.cutting import Cells, Method, quantile_grid
 from coarsely.binning.encodings import Encoding
 from coarsely.core.checks import check_choice, check_int, check_real
 from coarsely.core.kernels import kernel
+from coarsely.core.limits import MAX_DEPTH
 from coarsely.core.types import Floats, Ints, Name
 from coarsely.counts.specials import SpecialValues
 
@@ -49,7 +50,7 @@ class TreeBinning(Binner):
         super().__init__(guidance_columns, preserve_dataframe, special_values, encode, n_jobs)
 
     def method(self) -> Method:
-        depth = check_int("max_depth", self.max_depth, 1)
+        depth = check_int("max_depth", self.max_depth, 1, MAX_DEPTH)
         size = check_real("min_samples_leaf", self.min_samples_leaf, 0)
         check_choice("target_type", self.target_type, ["auto", "classes", "continuous"])
 

@@ -29,10 +29,11 @@ def bin_evidence(table: Floats, totals: Floats) -> tuple[Floats, Floats]:
     n_bins, n_classes = table.shape
     first = 1 if n_classes == 2 else 0
     woe, value = np.empty((n_bins, n_classes - first)), np.empty((n_bins, n_classes - first))
-    for c in range(first, n_classes):
-        all_others = _others(totals, c)
-        for i in range(n_bins):
-            pair = _evidence(table[i, c], _others(table[i], c), totals[c], all_others)
+    all_others = _others(totals)
+    for i in range(n_bins):
+        others = _others(table[i])
+        for c in range(first, n_classes):
+            pair = _evidence(table[i, c], others[c], totals[c], all_others[c])
             woe[i, c - first], value[i, c - first] = pair
     return woe, value
 
@@ -42,23 +43,27 @@ def run_values(table: Floats, totals: Floats, least: float) -> Floats:
     """Return the IV of each run `table[i:j]` as one bin, or -inf if it weighs under `least`."""
     n_cells, n_classes = table.shape
     values = np.full((n_cells + 1, n_cells + 1), -np.inf)
+    all_others, rest = _others(totals), np.empty((n_classes, n_cells))
+    for i in range(n_cells):
+        for c, others in enumerate(_others(table[i])):
+            rest[c, i] = others
     for c in range(1 if n_classes == 2 else 0, n_classes):
-        all_others, rest = _others(totals, c), np.empty(n_cells)
-        for i in range(n_cells):
-            rest[i] = _others(table[i], c)
         for i in range(n_cells):
             events, others = 0.0, 0.0
             for j in range(i, n_cells):
-                events, others = events + table[j, c], others + rest[j]
+                events, others = events + table[j, c], others + rest[c, j]
                 if events + others >= least:
-                    value = _evidence(events, others, totals[c], all_others)[1]
+                    value = _evidence(events, others, totals[c], all_others[c])[1]
                     values[i, j + 1] = max(values[i, j + 1], 0.0) + value
     return values
 
 
 @kernel
-def _others(counts: Floats, left_out: int) -> float:
-    total = 0.0
+def _others(counts: Floats) -> Floats:
+    """Return the sum of all counts but each. Subtracting from the total would lose small ones."""
+    others, before, after = np.zeros(len(counts)), 0.0, 0.0
     for c in range(len(counts)):
-        total += counts[c] if c != left_out else 0.0
-    return total
+        others[c] += before
+        others[-1 - c] += after
+        before, after = before + counts[c], after + counts[-1 - c]
+    return others

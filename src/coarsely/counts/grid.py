@@ -126,7 +126,8 @@ def bin_codes(values: Array, cuts: Floats) -> Codes:
 def count_codes(codes: Array, n_levels: int, outcome: Outcome) -> Floats:
     """Count a column that is already coded. Missing (-1) takes the last row."""
     cells = (n_levels + 1) * outcome.n_columns
-    check_limit("The count table's size", cells, MAX_TABLE_CELLS, "Drop the identifier column.")
+    remedy = "Drop the column if it is an identifier, or start from quantiles."
+    check_limit("The count table's size", cells, MAX_TABLE_CELLS, remedy)
     table = np.zeros((n_levels + 1, outcome.n_columns))
     labels = _NO_LABELS if outcome.labels is None else outcome.labels
     weights = NO_VALUES if outcome.weights is None else outcome.weights

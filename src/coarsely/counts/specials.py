@@ -2,6 +2,7 @@
 
 import datetime
 from collections.abc import Iterable, Mapping
+from itertools import islice
 from numbers import Real
 from typing import Any, TypeAlias
 
@@ -9,6 +10,8 @@ import numpy as np
 
 from coarsely.core.checks import refuse
 from coarsely.core.columns import as_days
+from coarsely.core.errors import LimitError
+from coarsely.core.limits import MAX_SPECIAL_VALUES
 from coarsely.core.table import Schema, Table
 from coarsely.core.types import Floats, Kind, Name
 from coarsely.counts.grid import NO_VALUES
@@ -43,7 +46,13 @@ def _as_list(values: Any) -> list[Any]:
         return []
     if isinstance(values, str) or not isinstance(values, Iterable):
         refuse("special_values", "a list of values, or a dict of such lists by column", values)
-    return list(values)
+    found = list(islice(values, MAX_SPECIAL_VALUES + 1))
+    if len(found) > MAX_SPECIAL_VALUES:
+        raise LimitError(
+            f"special_values has more values than the limit of {MAX_SPECIAL_VALUES:,} for a "
+            "column. Make them missing, or the column a category."
+        )
+    return found
 
 
 def _as_numbers(values: list[Any], kind: Kind) -> Floats:

@@ -12,7 +12,7 @@ import numpy as np
 from coarsely.core.categories import factorize, recode
 from coarsely.core.checks import check_choice, check_int
 from coarsely.core.errors import InputError
-from coarsely.core.limits import MAX_BINS, check_limit
+from coarsely.core.limits import MAX_BINS, MAX_PATTERN, check_limit
 from coarsely.core.targets import sort_labels
 from coarsely.core.threads import map_threads, spans
 from coarsely.core.types import MISSING, Array, Floats, Ints, Name
@@ -27,7 +27,6 @@ Symbols: TypeAlias = dict[int, Digit]
 
 QUANTILE_ROWS = 2**20
 """Quantiles of a longer recording come from this many of its rows."""
-MAX_PATTERN = 12  # 13! patterns would not fit in a code
 
 
 @dataclass(frozen=True)

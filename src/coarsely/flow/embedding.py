@@ -1,7 +1,7 @@
 """Windows over the symbols: a present, a past that may inform it, and a past that is given."""
 
 import math
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple, TypeAlias, TypeVar
@@ -9,7 +9,7 @@ from typing import NamedTuple, TypeAlias, TypeVar
 import numpy as np
 
 from coarsely.core.errors import InputError
-from coarsely.core.limits import MAX_TABLE_CELLS, check_limit
+from coarsely.core.limits import MAX_TABLE_CELLS, MAX_TERMS, check_limit
 from coarsely.core.threads import map_threads, spans
 from coarsely.core.types import MISSING, Array, Floats, Ints
 from coarsely.counts.entropy import pointwise_information
@@ -44,7 +44,8 @@ class Term(NamedTuple):
 Terms: TypeAlias = Sequence[Term]
 
 
-def past(columns: Iterable[int], first: int, lags: int, tau: int) -> list[Term]:
+def past(columns: Sequence[int], first: int, lags: int, tau: int) -> list[Term]:
+    check_limit("Series times lags", len(columns) * lags, MAX_TERMS, "Use fewer of either.")
     return [Term(column, first + i * tau) for column in columns for i in range(lags)]
 
 

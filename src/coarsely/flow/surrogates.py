@@ -14,6 +14,7 @@ import numpy as np
 
 from coarsely.core.checks import check_int, refuse
 from coarsely.core.errors import InputError
+from coarsely.core.limits import MAX_SURROGATES
 from coarsely.core.progress import listener, track
 from coarsely.core.tasks import map_tasks
 from coarsely.core.threads import spans
@@ -26,7 +27,6 @@ from coarsely.flow.rescoring import ROUNDING, Context
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
-MAX_SURROGATES = 1_000_000
 _LANES = 256
 _GOLDEN = (math.sqrt(5) - 1) / 2
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import product
+from itertools import islice, product
 from numbers import Integral
 from typing import Any, Self
 
@@ -10,6 +10,8 @@ import numpy as np
 from scipy.stats import rankdata
 
 from coarsely.core.checks import refuse
+from coarsely.core.errors import LimitError
+from coarsely.core.limits import MAX_SETTINGS, check_limit
 from coarsely.core.targets import read_labels, read_weights
 from coarsely.core.tasks import map_tasks
 from coarsely.core.types import Codes, Floats, Ints
@@ -170,9 +172,12 @@ class CalfCV(ColumnCalf):
         if all(isinstance(weight, Integral) for weight in grids):
             grids = [self.grid]
         tolerances = _choices("auc_tol", self.auc_tol)
+        orders = _choices("order_col", self.order_col)
+        n_choices = len(grids) * len(tolerances) * len(orders)
+        check_limit("The number of choices to compare", n_choices, MAX_SETTINGS, "Give fewer.")
         return [
             [read_settings(grid, t, order, self.objective, self.max_features) for t in tolerances]
-            for grid, order in product(grids, _choices("order_col", self.order_col))
+            for grid, order in product(grids, orders)
         ]
 
 
@@ -204,7 +209,10 @@ class _FoldRunner:
 
 
 def _choices(name: str, value: Any) -> list[Any]:
-    choices = list(value) if np.iterable(value) and not isinstance(value, str) else [value]
+    is_list = np.iterable(value) and not isinstance(value, str)
+    choices = list(islice(value, MAX_SETTINGS + 1)) if is_list else [value]
+    if len(choices) > MAX_SETTINGS:
+        raise LimitError(f"{name} has more values than the limit of {MAX_SETTINGS:,}. Give fewer.")
     return choices or refuse(name, "a value or a list of at least one", value)
 
 

@@ -7,7 +7,7 @@ from scipy import sparse
 
 from coarsely.core.columns import stored_kind
 from coarsely.core.errors import InputError
-from coarsely.core.limits import check_limit
+from coarsely.core.limits import MAX_ENTRIES, check_limit
 from coarsely.core.numbers import Block, Numbers
 from coarsely.core.table import Schema, Source
 from coarsely.core.threads import map_threads, spans
@@ -29,7 +29,7 @@ def read_training(X: Any, n_jobs: int | None) -> tuple[Schema, Any]:
         matrix = _sparse_table(X)
         if 0 in matrix.shape:
             raise InputError(f"The table is empty: its shape is {matrix.shape}.")
-        check_limit("The number of stored entries", matrix.nnz, 2**31 - 1, "Fit on fewer rows.")
+        check_limit("The number of stored entries", matrix.nnz, MAX_ENTRIES, "Fit on fewer rows.")
         n_columns = matrix.shape[1]
         return Schema(tuple(range(n_columns)), ("number",) * n_columns, False), matrix
     table = Source(X).read(n_jobs=n_jobs)

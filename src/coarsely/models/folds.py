@@ -9,10 +9,13 @@ import numpy as np
 from sklearn.model_selection import StratifiedGroupKFold, StratifiedKFold, check_cv
 
 from coarsely.core.checks import check_int, refuse
-from coarsely.core.errors import InputError
+from coarsely.core.errors import InputError, LimitError
+from coarsely.core.limits import MAX_TABLE_CELLS, check_limit
 from coarsely.core.targets import as_vector, encode_labels
 from coarsely.core.types import Array, Codes, Floats, Ints
 from coarsely.counts.auc import auc
+
+_FEW_FOLDS = 100
 
 Fold = tuple[Ints, Ints]
 """The rows to fit on, and the rows held out."""
@@ -46,7 +49,13 @@ def make_folds(
     """Return the folds that have both classes to fit on and some rows to hold out."""
     rows = np.arange(len(labels))
     try:
+        count = getattr(splitter, "get_n_splits", None)
+        if count and (n_folds := count(X, labels, groups)) > _FEW_FOLDS:
+            n_indices = n_folds * len(rows)  # each fold lists every row
+            check_limit("Folds times rows", n_indices, MAX_TABLE_CELLS, "Use fewer folds.")
         folds = [(rows[train], rows[test]) for train, test in splitter.split(X, labels, groups)]
+    except LimitError:
+        raise
     except (ValueError, IndexError) as error:
         raise InputError(f"cv cannot split these rows: {error}") from error
     if weights is not None:

@@ -7,6 +7,7 @@ from functools import cache
 import numpy as np
 
 from coarsely.core.errors import InputError
+from coarsely.core.limits import MAX_TABLE_CELLS, check_limit
 from coarsely.core.progress import track
 from coarsely.core.types import Floats, Ints
 from coarsely.models.calf_search.dense import DenseAuc
@@ -53,6 +54,8 @@ def search(sample: Sample, settings: Settings, n_jobs: int | None) -> Path:
     lows, highs = sample.extremes
     can_gain = objective.reach() >= settings.tolerance - 2 * objective.noise
     usable = np.flatnonzero((lows < highs) & can_gain)
+    n_candidates = len(usable) * len(settings.grid)
+    check_limit("Columns times weights", n_candidates, MAX_TABLE_CELLS, "Use a smaller grid.")
     columns = np.repeat(usable, len(settings.grid))
     weights = np.tile(np.array(settings.grid, np.float64), len(usable))
 
