@@ -36,7 +36,7 @@ class Timed:
 class Measurement:
     name: str
     seconds: float
-    megabytes: float
+    megabytes: float | None
     peer: str | None
     peer_seconds: float | None
     target: float
@@ -54,7 +54,8 @@ class Measurement:
             ratio = f"{self.ratio:,.0f}x" if self.ratio >= 20 else f"{self.ratio:.2g}x"
             peer = f"{self.peer}, {duration(self.peer_seconds)}"
             versus = [peer, ratio, f"{self.target:.3g}x{verdict}"]
-        return [self.name, duration(self.seconds), f"{self.megabytes:,.0f} MB", *versus, self.note]
+        memory = "" if self.megabytes is None else f"{self.megabytes:,.0f} MB"
+        return [self.name, duration(self.seconds), memory, *versus, self.note]
 
 
 HEADER = ["Work", "coarsely", "Extra memory", "Fastest peer", "Ratio", "Target", "Note"]
@@ -109,8 +110,11 @@ def peak_megabytes(job):
 
 def measure(case):
     with warnings.catch_warnings(action="ignore"):
-        case.ours()
-        megabytes, seconds = peak_megabytes(case.ours), warm_seconds(case.ours)
+        megabytes = None
+        if not isinstance(case.ours, Timed):
+            case.ours()
+            megabytes = peak_megabytes(case.ours)
+        seconds = warm_seconds(case.ours)
         times = {name: warm_seconds(job) * case.peer_scale for name, job in case.peers.items()}
     peer = min(times, key=times.get, default=None)
     return Measurement(case.name, seconds, megabytes, peer, times.get(peer), case.target, case.note)

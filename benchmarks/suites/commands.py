@@ -15,7 +15,7 @@ import pandas as pd
 import polars as pl
 import psutil
 
-from benchmarks.harness import Case
+from benchmarks.harness import Case, Timed
 from coarsely import read_table
 
 COARSELY = ["-m", "coarsely"]
@@ -68,6 +68,13 @@ class Processes:
         if process.returncode:
             raise RuntimeError(f"{arguments} failed")
         return peak / 1e6
+
+    def once(self, name, *arguments):
+        """Return a case from one run of a long command."""
+        start = time.perf_counter()
+        note = f"the process peaks at {self.peak_megabytes(*arguments):,.0f} MB"
+        seconds = time.perf_counter() - start
+        return Case(name, Timed(lambda: seconds), note=note)
 
 
 def cases():

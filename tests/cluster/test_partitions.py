@@ -133,3 +133,9 @@ def test_errors(in_process):
         co.Scorecard().fit(lazy[FEATURES], lazy["bad"].where(lazy["weight"] > 0))
     with pytest.raises(co.InputError, match="in memory"):
         co.TableCalf().fit(lazy[FEATURES], lazy["bad"])
+
+
+def test_drift(in_process):
+    frame = book(3000)
+    model = co.Scorecard().fit(frame[FEATURES][:1500], frame["bad"][:1500])
+    pd.testing.assert_frame_equal(co.drift(model, scattered(frame)), co.drift(model, frame))

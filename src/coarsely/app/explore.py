@@ -73,7 +73,7 @@ def bin_columns(
     import polars as pl
 
     import coarsely
-    from coarsely.app.labels import describe, two_classes
+    from coarsely.app.labels import two_classes
     from coarsely.app.tables import get_labelled, get_table
     from coarsely.io.writing import check_not_input
 
@@ -85,13 +85,14 @@ def bin_columns(
         check_not_input(out, [file])
     y: Any = None
     if target is not None:
-        features, y, _ = get_labelled(file, reading, target, drop or ())
-        if positive is not None or y.n_unique() <= 2:
-            classes = two_classes(y, positive)
-            note(describe(y.name, classes))
-            y = classes.is_positive
+        data = get_labelled(file, reading, target, drop or ())
+        features, y = data.features, data.labels
+        if positive is not None or len(data.counts) <= 2:
+            classes = two_classes(data.target, data.counts, positive)
+            note(str(classes))
+            y = y.map(classes.is_positive)
     elif size == "n_bins":
-        features = get_table(file, reading, drop=drop or ())
+        features = get_table(file, reading, drop or ())
     else:
         raise InputError(f"--method {method} needs --target COLUMN. Give it, or another method.")
     binner.fit(features, y)

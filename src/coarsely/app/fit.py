@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 
 MODEL_NAME = "model.json"
 REPORT_NAME = "report.html"
+_VALIDATED_ROWS = 200_000
 
 
 @reads_table
@@ -42,7 +43,7 @@ def fit(
     reading: "ReadOptions",
 ) -> None:
     """Build a model that adds up by hand, print it, and save it."""
-    from coarsely.app.labels import describe, two_classes
+    from coarsely.app.labels import two_classes
     from coarsely.app.report import Fitting, held_out, report
     from coarsely.app.tables import get_labelled
     from coarsely.core.targets import as_classes
@@ -55,20 +56,27 @@ def fit(
             raise InputError(f"{out} is a file. Give --out a folder.")
         for name in MODEL_NAME, REPORT_NAME:
             check_not_input(out / name, [file])
-    features, labels, habits = get_labelled(file, reading, target, drop or (), text)
-    classes = two_classes(labels, positive)
-    estimator.fit(features, classes.is_positive)
-    accuracy = held_out(estimator, features, classes.is_positive)
+    data = get_labelled(file, reading, target, drop or (), text)
+    classes = two_classes(data.target, data.counts, positive)
+    if text is None and model != "calf":
+        estimator.fit(data.features, data.labels.map(classes.is_positive))
+    else:  # CALF ranks all rows, so it needs them in one place
+        features, labels = data.sample()
+        estimator.fit(features, classes.is_positive(labels))
+    features, labels = data.sample(_VALIDATED_ROWS)
+    accuracy = held_out(estimator, features, classes.is_positive(labels))
     # The positive class is classes_[1], whichever of the user's labels sorts last.
     estimator.classes_ = as_classes([classes.negative, classes.positive])
     if out is not None:
-        saved = model_text(Saved(estimator, Origin(labels.name, habits)))
-        fitting = Fitting(file.name, labels.name, classes.is_positive, drop or (), saved)
+        saved = model_text(Saved(estimator, Origin(data.target, data.habits)))
+        fitting = Fitting(file.name or str(file), classes, len(labels), drop or (), saved)
         page = report(estimator, accuracy, fitting)
         out.mkdir(parents=True, exist_ok=True)
         write_text(out / MODEL_NAME, saved)
         write_text(out / REPORT_NAME, page)
-    show(f"{describe(labels.name, classes)}\n\n{estimator}\n\n{accuracy}")
+    show(f"{classes}\n\n{estimator}\n\n{accuracy}")
+    if len(labels) < classes.n_rows:
+        show(f"Cross-validation used an even sample of {len(labels):,} rows.")
     if out is None:
         note("Give --out DIR to save the model and its report.")
     else:

@@ -1,12 +1,15 @@
 """The target column of a file: its labels as people type them, and which one is positive."""
 
-from typing import Any, NamedTuple
+from collections import Counter
+from collections.abc import Iterable
+from typing import Any, NamedTuple, TypeAlias
 
 import polars as pl
 
 from coarsely.app.terminal import note
 from coarsely.core.categories import level_text
 from coarsely.core.errors import InputError
+from coarsely.core.limits import MAX_CLASSES
 from coarsely.core.types import Flags
 
 _EVENTS = {"yes", "y", "true", "t", "bad", "case", "default", "fraud", "malignant", "dead", "died"}
@@ -15,71 +18,91 @@ _NON_EVENTS = {"no", "n", "false", "f", "0", "-1", "none", "control", "normal", 
 _NON_EVENTS |= {"negative", "neg", "alive", "other"}
 
 
+Counts: TypeAlias = dict[Any, int]
+"""The rows of each label, the commonest first."""
+
+
 class Classes(NamedTuple):
     """Two classes, under the user's own labels."""
 
+    target: str
     negative: Any
     positive: Any
-    is_positive: Flags
+    event: Any
+    """The positive class as the file holds it."""
+    n_events: int
+    n_rows: int
+
+    def is_positive(self, labels: pl.Series) -> Flags:
+        flags: Flags = (labels == self.event).to_numpy()
+        return flags
+
+    def __str__(self) -> str:
+        return (
+            f"Positive class: {self.target} = {level_text(self.positive)} "
+            f"({self.n_events:,} of {self.n_rows:,} rows, {self.n_events / self.n_rows:.1%})"
+        )
 
 
-def tidy_labels(labels: pl.Series) -> pl.Series:
-    """Spell Yes, yes and YES as the commonest of them."""
-    if labels.dtype.is_float():
-        return labels.fill_nan(None)
-    if labels.dtype != pl.String:
-        return labels
+def count_labels(labels: pl.Series) -> Counts:
+    """Count each label. Past the limit on classes, the rarer ones count together as None."""
+    counts = labels.drop_nulls().alias("label").value_counts()
+    counts = counts.sort("count", "label", descending=[True, False])
+    rest = int(counts["count"][MAX_CLASSES + 1 :].sum())
+    return dict(counts[: MAX_CLASSES + 1].iter_rows()) | ({None: rest} if rest else {})
+
+
+def merged(parts: Iterable[Counts]) -> Counts:
+    total: Counter[Any] = Counter()
+    for counts in parts:
+        total.update(counts)
+    labels = sorted(total.keys() - {None}, key=lambda label: (-total[label], label))
+    return {label: total[label] for label in [*labels, None] if total[label]}
+
+
+def common_spellings(counts: Counts) -> tuple[dict[str, str], Counts]:
+    """Spell Yes, yes and YES as the commonest of them. Return the changes, and the new counts."""
     spellings: dict[str, str] = {}
-    counts = _counts(labels)
-    common = {label: spellings.setdefault(label.casefold(), label) for label in counts}
-    if len(spellings) in (1, len(counts)):  # "A" and "a" alone are two classes
-        return labels
-    merged = [f"{label!r} as {same!r}" for label, same in common.items() if label != same]
-    note(f"Read the label {', '.join(merged[:10])}.")
-    return labels.replace(common)
+    texts = [label for label in counts if isinstance(label, str)]
+    common = {label: spellings.setdefault(label.casefold(), label) for label in texts}
+    changes = {label: same for label, same in common.items() if label != same}
+    if not changes or len(spellings) == 1:  # "A" and "a" alone are two classes
+        return {}, counts
+    listing = [f"{label!r} as {same!r}" for label, same in changes.items()]
+    note(f"Read the label {', '.join(listing[:10])}.")
+    return changes, merged({changes.get(label, label): n} for label, n in counts.items())
 
 
-def two_classes(labels: pl.Series, wanted: str | None) -> Classes:
-    """Part the rows into the positive class and the rest, and say which is which."""
-    counts = _counts(labels)
+def two_classes(target: str, counts: Counts, wanted: str | None) -> Classes:
+    """Choose the positive class, and set it against the rest."""
     listing = ", ".join(f"{level_text(label)!r} ({n:,})" for label, n in list(counts.items())[:8])
     listing += ", ..." * (len(counts) > 8)
     if len(counts) == 1:
-        raise InputError(f"The target {labels.name!r} has only one class, {listing}. It needs two.")
+        raise InputError(f"The target {target!r} has only one class, {listing}. It needs two.")
+    if None in counts:
+        raise InputError(
+            f"The target {target!r} has over {MAX_CLASSES:,} classes, and a model takes two: "
+            f"{listing}. Check --target."
+        )
     if len(counts) > 2 and wanted is None:
         raise InputError(
-            f"The target {labels.name!r} has {len(counts):,} classes, and a model takes two: "
+            f"The target {target!r} has {len(counts):,} classes, and a model takes two: "
             f"{listing}. Give --positive LABEL to predict one of them against the rest, or "
             "--missing LABEL to leave its rows out."
         )
-    positive = _likely_event(counts) if wanted is None else _find(wanted, counts)
-    if positive is None:
+    event = _likely_event(counts) if wanted is None else _find(wanted, counts)
+    if event is None:
         raise InputError(
-            f"The target {labels.name!r} has no label {wanted!r}. Give --positive one of {listing}."
+            f"The target {target!r} has no label {wanted!r}. Give --positive one of {listing}."
         )
-    is_positive = (labels == positive).to_numpy()
-    others = [label for label in counts if label != positive]
-    if len(others) == 1:
-        return Classes(others[0], positive, is_positive)
-    note(f"Every label but {level_text(positive)!r} counts as negative: {listing}.")
-    return Classes(f"not {level_text(positive)}", level_text(positive), is_positive)
+    names = next(label for label in counts if label != event), event
+    if len(counts) > 2:
+        note(f"Every label but {level_text(event)!r} counts as negative: {listing}.")
+        names = f"not {level_text(event)}", level_text(event)
+    return Classes(target, *names, event, counts[event], sum(counts.values()))
 
 
-def describe(target: str, classes: Classes) -> str:
-    count, total = int(classes.is_positive.sum()), len(classes.is_positive)
-    return (
-        f"Positive class: {target} = {level_text(classes.positive)} "
-        f"({count:,} of {total:,} rows, {count / total:.1%})"
-    )
-
-
-def _counts(labels: pl.Series) -> dict[Any, int]:
-    """Count the labels, the commonest first."""
-    counts = labels.drop_nulls().alias("label").value_counts()
-    return dict(counts.sort("count", "label", descending=[True, False]).iter_rows())
-
-
-def _likely_event(counts: dict[Any, int]) -> Any:
+def _likely_event(counts: Counts) -> Any:
     """Take the label that sounds like an event, or else the rarer one."""
 
     def sound(label: Any) -> int:
@@ -90,7 +113,7 @@ def _likely_event(counts: dict[Any, int]) -> Any:
     return max(reversed(counts), key=sound)
 
 
-def _find(wanted: str, counts: dict[Any, int]) -> Any:
+def _find(wanted: str, counts: Counts) -> Any:
     """Match a label exactly, or in another letter case, or as the same number."""
     known: dict[str, Any] = {}
     for label in counts:

@@ -3,16 +3,21 @@
 import functools
 import inspect
 from collections.abc import Callable
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from typer import Argument, Option
 
+from coarsely.app.cluster import dask_workers
 from coarsely.app.terminal import Format, announcing_compilation
 
 File = Annotated[
     Path,
-    Argument(metavar="FILE", help="CSV, TSV, text, Parquet or a workbook; - for standard input."),
+    Argument(
+        metavar="FILE",
+        help="CSV, TSV, text, Parquet, a folder of Parquet or a workbook; - for standard input.",
+    ),
 ]
 ModelFile = Annotated[Path, Argument(metavar="MODEL", help="A model.json, or the folder it is in.")]
 Target = Annotated[str, Option(metavar="COLUMN", help="The column of labels.")]
@@ -54,8 +59,11 @@ def _reading_options(
     keep_empty_rows: Annotated[
         bool, Option("--keep-empty-rows", help="Read an empty row as missing values.")
     ] = False,
+    scheduler: Annotated[
+        str | None, Option(metavar="ADDRESS", help="The Dask cluster that reads a folder.")
+    ] = None,
 ) -> None:
-    """Only the signature is used: it has the fields of `ReadOptions`."""
+    """Only the signature is used: it has the fields of `ReadOptions`, and then the cluster."""
 
 
 def reads_table(command: Callable[..., None]) -> Callable[..., None]:
@@ -69,8 +77,10 @@ def reads_table(command: Callable[..., None]) -> Callable[..., None]:
 
         given = {name: arguments.pop(name) for name in shared}
         given |= {name: tuple(given[name] or ()) for name in ("missing", "category")}
-        with announcing_compilation():
-            command(**arguments, reading=ReadOptions(**given))
+        scheduler = given.pop("scheduler")
+        reading, spread = ReadOptions(**given), scheduler or arguments["file"].is_dir()
+        with announcing_compilation(), dask_workers(scheduler) if spread else nullcontext():
+            command(**arguments, reading=reading)
 
     parameters = [*own, *shared.values()]
     with_options.__signature__ = signature.replace(parameters=parameters)  # type: ignore[attr-defined]

@@ -8,6 +8,7 @@ from typing import Any
 
 import polars as pl
 
+from coarsely.app.labels import Classes
 from coarsely.app.pages import render
 from coarsely.app.report_card import card_parts, word_parts
 from coarsely.core.categories import level_text
@@ -35,8 +36,8 @@ class Fitting:
     """What the command knows beyond the model."""
 
     file: str
-    target: str
-    is_positive: Flags
+    classes: Classes
+    n_validated: int
     dropped: Sequence[str]
     model_text: str
 
@@ -67,9 +68,10 @@ def report(model: Any, accuracy: Evaluation | str, fitting: Fitting) -> str:
         terms=terms,
         file=fitting.file,
         checksum=json.loads(fitting.model_text)["checksum"],
-        outcome=f"{fitting.target} = {level_text(model.classes_.tolist()[1])}",
-        n_rows=len(fitting.is_positive),
-        n_events=int(fitting.is_positive.sum()),
+        outcome=f"{fitting.classes.target} = {level_text(model.classes_.tolist()[1])}",
+        n_rows=fitting.classes.n_rows,
+        n_events=fitting.classes.n_events,
+        n_validated=fitting.n_validated,
         model=model,
         accuracy=accuracy,
         figures=[figure.update_layout(_CHART) for figure in figures],

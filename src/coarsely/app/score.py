@@ -1,5 +1,8 @@
 """`coarsely score` and `coarsely drift`: a saved model meets new rows."""
 
+import operator
+from collections.abc import Iterator
+from functools import reduce
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -9,7 +12,10 @@ from coarsely.app.options import File, ModelFile, TableFormat, reads_table
 from coarsely.app.terminal import Format, emit, note, show_table
 
 if TYPE_CHECKING:
+    import polars as pl
+
     from coarsely.io.options import ReadOptions
+    from coarsely.io.reading import TableFile
 
 
 @reads_table
@@ -30,24 +36,33 @@ def score(
     reading: "ReadOptions",
 ) -> None:
     """Write each row's score, probability and prediction."""
-    from coarsely.app.scoring import Scorer
-    from coarsely.app.tables import open_table
+    from coarsely.app.scoring import Scorer, Tally
+    from coarsely.app.tables import map_parts, open_table
     from coarsely.core.progress import track
     from coarsely.io.writing import as_csv, check_not_input, write_batches
 
-    scorer = Scorer(model)
+    scorer, total = Scorer(model), Tally()
     scorer.check_reasons(reasons)
-    with open_table(file, reading) as table:
+
+    def results(table: "TableFile") -> Iterator["pl.DataFrame"]:
         kept = list(dict.fromkeys(map(table.find, keep or ())))
-        batches = track(scorer.batches(table), "Scoring", 0)
-        results = (scorer.score(batch, kept, reasons) for batch in batches)
+        scored = map_parts(
+            lambda part: (scorer.score(batch, kept, reasons) for batch in scorer.batches(part)),
+            file,
+            table,
+        )
+        for frame, tally in track(scored, "Scoring", 0):
+            total.add(tally)
+            yield frame
+
+    with open_table(file, reading) as table:
         if out is None or str(out) == "-":
-            for i, result in enumerate(results):
+            for i, result in enumerate(results(table)):
                 emit(as_csv(result, header=i == 0))
         else:
             check_not_input(out, [scorer.path, file])
-            write_batches(out, results)
-    note(scorer.summary())
+            write_batches(out, results(table))
+    note(scorer.summary(total))
 
 
 @reads_table
@@ -55,13 +70,14 @@ def drift(
     model: ModelFile, file: File, format: TableFormat = Format.table, *, reading: "ReadOptions"
 ) -> None:
     """Measure how far new rows are from the training rows."""
-    import polars as pl
-
-    import coarsely
     from coarsely.app.scoring import Scorer
-    from coarsely.app.tables import open_table
+    from coarsely.app.tables import map_parts, open_table
+    from coarsely.models.drift import Bands
 
     scorer = Scorer(model)
+    bands = Bands(scorer.model)
     with open_table(file, reading) as table:
-        rows = pl.concat((typed for typed, _ in scorer.batches(table)), how="vertical_relaxed")
-    show_table(coarsely.drift(scorer.model, rows), format)
+        counts = map_parts(
+            lambda part: (bands.count(typed) for typed, _ in scorer.batches(part)), file, table
+        )
+        show_table(bands.compare(reduce(operator.add, counts), "polars"), format)

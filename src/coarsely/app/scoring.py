@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -20,9 +21,21 @@ def model_path(given: Path) -> Path:
     return given / MODEL_NAME if given.is_dir() else given
 
 
-class Scorer:
-    """Scores batches, and counts the rows and the unusual values that it has met."""
+@dataclass
+class Tally:
+    """The rows, and the unusual values of each column, that scoring has met."""
 
+    n_rows: int = 0
+    missing: Counter[str] = field(default_factory=Counter)
+    unseen: Counter[str] = field(default_factory=Counter)
+
+    def add(self, other: "Tally") -> None:
+        self.n_rows += other.n_rows
+        self.missing += other.missing
+        self.unseen += other.unseen
+
+
+class Scorer:
     def __init__(self, path: Path) -> None:
         self.path = model_path(path)
         self.model, self._origin = read_model(self.path)
@@ -34,9 +47,6 @@ class Scorer:
                 "scorecard or a CALF model, as coarsely fit writes."
             )
         self._classifier: Any = last
-        self._n_rows = 0
-        self._missing: Counter[str] = Counter()
-        self._unseen: Counter[str] = Counter()
 
     def check_reasons(self, n_reasons: int) -> None:
         if n_reasons and not hasattr(self._classifier, "reasons"):
@@ -61,9 +71,9 @@ class Scorer:
         levels = {names[j]: getattr(bins, "slot_of", ()) for j, bins in _bins(first).items()}
         return file.batches(kinds, levels=levels)
 
-    def score(self, batch: Batch, kept: list[str], n_reasons: int) -> pl.DataFrame:
-        self._n_rows += batch.typed.height
-        self._missing.update({column.name: column.null_count() for column in batch.typed})
+    def score(self, batch: Batch, kept: list[str], n_reasons: int) -> tuple[pl.DataFrame, Tally]:
+        tally = Tally(batch.typed.height)
+        tally.missing.update({column.name: column.null_count() for column in batch.typed})
         # Coding the text once spares each of the calls below from doing it again.
         X, model = batch.typed.cast({pl.String: _fresh_categories()}), self._classifier
         for step in self._preparation:
@@ -79,16 +89,16 @@ class Scorer:
         if n_reasons:
             columns |= pl.DataFrame(model.reasons(X, n_reasons)).to_dict()
         if hasattr(model, "unusual_counts"):
-            self._unseen.update({name: n for name, (_, n) in model.unusual_counts(X).items()})
+            tally.unseen.update({name: n for name, (_, n) in model.unusual_counts(X).items()})
         copies = {"input_" * (name in columns) + name: batch.verbatim[name] for name in kept}
-        return pl.DataFrame(copies | columns)
+        return pl.DataFrame(copies | columns), tally
 
-    def summary(self) -> str:
+    def summary(self, tally: Tally) -> str:
         target = f"{self._origin.target} = " if self._origin else ""
         positive = self._classifier.classes_.tolist()[1]
-        lines = [f"Scored {self._n_rows:,} row(s). The probability is that of {target}{positive}."]
-        for kind, counts in [("Missing", self._missing), ("Unseen or rare", self._unseen)]:
-            listing = ", ".join(f"{name} {count:,}" for name, count in (+counts).most_common())
+        lines = [f"Scored {tally.n_rows:,} row(s). The probability is that of {target}{positive}."]
+        for kind, counts in [("Missing", tally.missing), ("Unseen or rare", tally.unseen)]:
+            listing = ", ".join(f"{name} {count:,}" for name, count in counts.most_common())
             lines.append(f"{kind} values: {counts.total():,}" + f" ({listing})" * bool(listing))
         return "\n".join(lines)
 

@@ -7,7 +7,6 @@ is read as markup.
 import json
 import math
 import os
-import re
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
@@ -15,22 +14,18 @@ from enum import StrEnum
 from typing import TYPE_CHECKING, Any
 
 from coarsely.core.progress import listener
+from coarsely.core.text import one_line, printable
 
 if TYPE_CHECKING:
     import polars as pl
 
 CLOSED_PIPE = 141
-_CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
 
 class Format(StrEnum):
     table = "table"
     csv = "csv"
     json = "json"
-
-
-def printable(text: str) -> str:
-    return _CONTROLS.sub(lambda found: ascii(found[0])[1:-1], text)
 
 
 def note(text: str) -> None:
@@ -95,8 +90,7 @@ def _cell(value: object) -> str:
             if 1e3 <= abs(value) < 1e15
             else f"{value:.4g}"
         )
-    text = "" if value is None else printable(str(value))
-    return text.replace("\n", "\\n").replace("\t", "\\t")
+    return "" if value is None else one_line(str(value))
 
 
 def warning_printer() -> Callable[..., None]:

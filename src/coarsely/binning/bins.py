@@ -58,7 +58,7 @@ class NumberBins:
         middles = lows / 2 + highs / 2
         middles = np.where(middles < highs, middles, lows)
         if self.kind == "boolean":
-            middles = 1.0 * ((np.arange(self.n_bins) > 0) | (lows > 0))
+            middles = ((np.arange(self.n_bins) > 0) | (lows > 0)).astype(np.float64)
         values = np.concatenate([middles, self.specials, [np.nan]])
         if self.kind == "date":
             return np.array([None if np.isnan(v) else as_moment(v) for v in values], "M8[us]")

@@ -7,11 +7,24 @@ from typing import Any
 import narwhals as nw
 import numpy as np
 
+from coarsely.core.errors import InputError
+
+
+def in_memory(X: Any) -> Any:
+    """Return a frame or a series in narwhals' wrapper, and anything else as it is."""
+    if not nw.dependencies.is_dask_dataframe(X):
+        table = nw.from_native(X, pass_through=True, allow_series=True)
+        if not isinstance(table, nw.LazyFrame):
+            return table
+    raise InputError("This needs the rows in memory. Collect or compute the lazy frame first.")
+
 
 def library_of(X: Any) -> str | None:
     """Name the library of a frame: "pandas", "polars" or "pyarrow". Arrays have none."""
+    if nw.dependencies.is_dask_dataframe(X):
+        return "pandas"
     frame = nw.from_native(X, pass_through=True)
-    if not isinstance(frame, nw.DataFrame | nw.LazyFrame):
+    if not isinstance(frame, nw.DataFrame):
         return None
     name = str(frame.implementation.value)
     return name if name in ("polars", "pyarrow") else "pandas"

@@ -1,34 +1,47 @@
 """Data in one piece or in many. An algorithm maps and reduces, and does not care which."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Generic, Protocol, TypeVar
+from typing import Generic, TypeVar
 
 Item = TypeVar("Item", covariant=True)
 Result = TypeVar("Result")
-Kept = TypeVar("Kept")
 
 
-class Parts(Protocol[Item]):
+class Parts(ABC, Generic[Item]):
+    @abstractmethod
+    def map(self, function: Callable[[Item], Result]) -> "Parts[Result]":
+        """Apply `function` to each part, perhaps anew each time that the result is used."""
+
+    @abstractmethod
+    def numbered(self) -> "Parts[tuple[int, Item]]":
+        """Pair each part with its place, from 0."""
+
+    @abstractmethod
     def reduce(
         self, function: Callable[[Item], Result], combine: Callable[[Result, Result], Result]
     ) -> Result:
         """Apply `function` to each part, and combine the results in the parts' order."""
 
-    def keep(self, function: Callable[[Item], Kept]) -> "Parts[Kept]":
-        """Apply `function` to each part, and hold the results where they are made."""
+    def keep(self, function: Callable[[Item], Result]) -> "Parts[Result]":
+        """Apply `function` to each part once, and hold the results where they are made."""
+        return self.map(function)
 
 
 @dataclass(frozen=True)
-class Whole(Generic[Item]):
+class Whole(Parts[Item]):
     """Data in this process's memory."""
 
     item: Item
+
+    def map(self, function: Callable[[Item], Result]) -> Parts[Result]:
+        return Whole(function(self.item))
+
+    def numbered(self) -> Parts[tuple[int, Item]]:
+        return Whole((0, self.item))
 
     def reduce(
         self, function: Callable[[Item], Result], combine: Callable[[Result, Result], Result]
     ) -> Result:
         return function(self.item)
-
-    def keep(self, function: Callable[[Item], Kept]) -> "Parts[Kept]":
-        return Whole(function(self.item))

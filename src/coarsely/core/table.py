@@ -14,6 +14,7 @@ from scipy import sparse
 from coarsely.core.categories import Categories
 from coarsely.core.columns import check_exact, read_column, stored_kind
 from coarsely.core.errors import InputError
+from coarsely.core.frames import in_memory
 from coarsely.core.numbers import Block, Numbers
 from coarsely.core.threads import map_threads
 from coarsely.core.types import Array, Kind, Name
@@ -76,7 +77,8 @@ class Source:
         return self.data[:, position]
 
     def without(self, position: int) -> "Source":
-        return Source(self.data[:, [i for i in range(len(self.names)) if i != position]])
+        others = self.data[:, [i for i in range(len(self.names)) if i != position]]
+        return Source(nw.to_native(others, pass_through=True))
 
     def read(self, *, without: Collection[int] = (), n_jobs: int | None = None) -> Table:
         """Read the columns for fitting, finding the kind of each."""
@@ -200,9 +202,7 @@ def _as_frame(X: Any) -> Any:
     if nw.dependencies.is_pandas_dataframe(X) and not X.columns.is_unique:
         repeated = [name for name, count in Counter(X.columns).items() if count > 1]
         raise InputError(f"The column name {repeated[0]!r} is used more than once. Rename one.")
-    frame = nw.from_native(X, pass_through=True)
-    if isinstance(frame, nw.LazyFrame):
-        raise InputError("This needs the rows in memory. Collect the lazy frame first.")
+    frame = in_memory(X)
     return frame if isinstance(frame, nw.DataFrame) else None
 
 

@@ -1,6 +1,7 @@
 """Spread independent tasks, such as folds or surrogates, wherever the user has asked."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import TypeVar
 
 import joblib
@@ -20,4 +21,5 @@ def map_tasks(
     on_cluster = type(backend).__name__ == "DaskDistributedBackend" and not backend.nesting_level
     if not on_cluster:
         return map_threads(function, items, n_jobs, work)
-    return list(joblib.Parallel(n_jobs=-1)(joblib.delayed(function)(item) for item in items))
+    task = joblib.delayed(partial(function))  # Dask hangs on a function that cannot be hashed
+    return list(joblib.Parallel(n_jobs=-1)(map(task, items)))

@@ -5,7 +5,7 @@ import operator
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, Generic, NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import dask
 import numpy as np
@@ -31,24 +31,35 @@ _FIRST_CELLS, _ZOOM = 1024, 256
 
 
 @dataclass(frozen=True)
-class Partitions(Generic[Item]):
+class Partitions(Parts[Item]):
     delayed: Sequence[Any]
+
+    def map(self, function: Callable[[Item], Result]) -> "Partitions[Result]":
+        shared = dask.delayed(function, traverse=False)  # sent once, not once for each partition
+        return Partitions([dask.delayed(operator.call)(shared, part) for part in self.delayed])
+
+    def numbered(self) -> Parts[tuple[int, Item]]:
+        return Partitions(list(enumerate(self.delayed)))
 
     def reduce(
         self, function: Callable[[Item], Result], combine: Callable[[Result, Result], Result]
     ) -> Result:
-        results, fold = self._map(function), dask.delayed(partial(functools.reduce, combine))
+        results, fold = self.map(function).delayed, dask.delayed(partial(functools.reduce, combine))
         while len(results) > 1:
             results = [fold(results[span]) for span in spans(len(results), _FAN_IN)]
         combined: Result = results[0].compute()
         return combined
 
     def keep(self, function: Callable[[Item], Result]) -> Parts[Result]:
-        return Partitions(dask.persist(*self._map(function)))
+        return Partitions(dask.persist(*self.map(function).delayed))
 
-    def _map(self, function: Callable[[Item], Any]) -> list[Any]:
-        shared = dask.delayed(function, traverse=False)  # sent once, not once for each partition
-        return [dask.delayed(operator.call)(shared, part) for part in self.delayed]
+    @property
+    def npartitions(self) -> int:
+        return len(self.delayed)
+
+    def to_delayed(self) -> Sequence[Any]:
+        """Pass for a Dask collection."""
+        return self.delayed
 
 
 class ClusterDataset(Dataset):
@@ -115,12 +126,14 @@ class _Survey(NamedTuple):
 def read_partitions(
     X: Any, y: Any, sample_weight: Any, need: Need, guidance: Name | None, specials: SpecialValues
 ) -> Dataset:
-    source, without = Source(X._meta_nonempty), []
+    """Read a Dask DataFrame, or `Partitions` of polars frames."""
+    frames = X.to_delayed()
+    example = frames[0].clear(1).compute() if isinstance(X, Partitions) else X._meta_nonempty
+    source, without = Source(example), []
     if guidance is not None:
         without = [find_column(source.names, guidance)]
         y = X[X.columns[without[0]]]
     sample = source.read(without=without)
-    frames = X.to_delayed()
     labels, weights = (
         _beside(frames, v, n) for v, n in [(y, "y"), (sample_weight, "sample_weight")]
     )
@@ -147,7 +160,7 @@ def read_partitions(
 def _beside(frames: Sequence[Any], column: Any, name: str) -> Sequence[Any]:
     if column is None:
         return [None] * len(frames)
-    if not type(column).__module__.startswith("dask") or column.npartitions != len(frames):
+    if getattr(column, "npartitions", None) != len(frames):
         raise InputError(
             f"With a Dask DataFrame, {name} must be a Dask Series with the same partitions, "
             "such as one of its columns."

@@ -14,7 +14,7 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 
 from coarsely.core.errors import InputError
-from coarsely.core.limits import MAX_SHARED_VALUES, check_limit
+from coarsely.core.limits import MAX_SHARED_VALUES, MAX_TABLE_CELLS, check_limit
 from coarsely.core.numbers import Block, Numbers
 from coarsely.core.parts import Parts, Whole
 from coarsely.core.table import Schema, Table
@@ -50,6 +50,8 @@ class KeyedCounts(NamedTuple):
         keys, rows = np.unique(np.concatenate([self.keys, other.keys]), return_inverse=True)
         remedy = "Drop the column if it is an identifier, or start from quantiles."
         check_limit("One column's number of distinct values", len(keys), MAX_SHARED_VALUES, remedy)
+        cells = len(keys) * self.table.shape[1]
+        check_limit("Distinct values times classes", cells, MAX_TABLE_CELLS, remedy)
         table = np.zeros((len(keys) + 1, self.table.shape[1]))
         table[np.append(rows[: len(self.keys)], -1)] = self.table
         table[np.append(rows[len(self.keys) :], -1)] += other.table
@@ -167,6 +169,12 @@ def spread_rows(n_rows: int, most: int) -> Ints:
     return np.random.default_rng(0).integers(edges[:-1], edges[1:])
 
 
+def rows_within(rows: Ints, start: int, stop: int) -> Ints:
+    """Return those of the rising `rows` that are in one part, counted from its start."""
+    first, last = np.searchsorted(rows, [start, stop])
+    return rows[first:last] - start
+
+
 def _totals(part: Part) -> Floats:
     totals: Floats = count_codes(np.zeros(part.table.n_rows, np.int32), 1, part.outcome)[0]
     return totals
@@ -198,6 +206,9 @@ def _count_levels(part: Part, columns: list[int], n_jobs: int | None) -> dict[in
         )
         return KeyedCounts(np.array(column.levels, object)[order], table[[*order, -1]])
 
+    if (n_classes := part.outcome.n_columns) > 2:  # then the tables can far outgrow the rows
+        cells = n_classes * sum(len(part.table.categories[j].levels) for j in columns)
+        check_limit("Levels times classes", cells, MAX_TABLE_CELLS, "Drop any identifier column.")
     tables = map_threads(count, columns, n_jobs, part.table.n_rows * len(columns))
     return dict(zip(columns, tables, strict=True))
 
@@ -217,8 +228,7 @@ def _count_values(part: Part, column: int) -> KeyedCounts:
 def _take(
     part: Part, rows: Ints, starts: list[int], columns: Sequence[int], n_jobs: int | None
 ) -> list[tuple[Floats, Floats | None]]:
-    first, last = np.searchsorted(rows, starts[part.index : part.index + 2])
-    own = rows[first:last] - starts[part.index]
+    own = rows_within(rows, *starts[part.index : part.index + 2])
     taken = np.empty((len(columns), len(own)))
     places = np.zeros(len(part.table.schema.names), np.int64)
     places[list(columns)] = np.arange(len(columns))

@@ -5,7 +5,7 @@ from typing import Any
 import narwhals as nw
 
 from coarsely.core.errors import InputError
-from coarsely.core.parts import Whole
+from coarsely.core.parts import Parts, Whole
 from coarsely.core.table import Source, find_column
 from coarsely.core.targets import as_frequencies, read_weights
 from coarsely.core.threads import check_jobs
@@ -32,7 +32,9 @@ def read_dataset(
             "Give the target as y or as guidance_columns, not both: in a pipeline the guidance "
             "column would leak the target into the next step."
         )
-    if nw.dependencies.is_dask_dataframe(X):
+    if isinstance(X, Whole):
+        X, y = X.item, y and y.item
+    if isinstance(X, Parts) or nw.dependencies.is_dask_dataframe(X):
         from coarsely.counts.cluster import read_partitions
 
         return read_partitions(X, y, sample_weight, need, guidance, special_values)
@@ -48,3 +50,12 @@ def read_dataset(
     specials = special_numbers(table, special_values)
     parts = Whole(Part(0, table, outcome))
     return Dataset(table.schema, target, parts, [table.n_rows], specials, n_jobs)
+
+
+def parts_of(X: Any) -> Parts[Any]:
+    """Return the partitions of a Dask DataFrame, or any other table as a single part."""
+    if not nw.dependencies.is_dask_dataframe(X):
+        return Whole(X)
+    from coarsely.counts.cluster import Partitions
+
+    return Partitions(X.to_delayed())

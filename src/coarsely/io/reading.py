@@ -1,5 +1,6 @@
 """Read a table from a file as people save it. Every command reads through here."""
 
+import copy
 import zlib
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
@@ -16,8 +17,9 @@ from coarsely.io.cells import LINE
 from coarsely.io.column_types import ColumnTyper
 from coarsely.io.header import clean_name
 from coarsely.io.options import DateOrder, DecimalMark, Habits, ReadOptions
-from coarsely.io.rows import ParquetRows, TextRows
-from coarsely.io.sources import STANDARD_INPUT, open_bytes, starts_with
+from coarsely.io.parquet import ParquetRows
+from coarsely.io.rows import TextRows
+from coarsely.io.sources import PARQUET, STANDARD_INPUT, open_bytes, starts_with
 
 
 def read_table(
@@ -40,7 +42,7 @@ def read_table(
     raises an `InputError` that names the line, and the argument that settles it.
 
     Args:
-        path: The file, which may be gzipped, or "-" for standard input.
+        path: The file (perhaps gzipped), a folder of Parquet files, or "-" for standard input.
         sheet: A workbook's sheet, by name or by number from 1.
         encoding: Needed for text that is not UTF-8, UTF-16 or cp1252.
         separator: The character between cells, "tab" or "space".
@@ -83,9 +85,11 @@ class TableFile:
         self._label = "standard input" if str(path) == STANDARD_INPUT else str(path)
         self._options = options
         with self._blaming(), ExitStack() as stack:
-            stream = stack.enter_context(open_bytes(path))
+            source = path if path.is_dir() else stack.enter_context(open_bytes(path))
             self._rows = (
-                ParquetRows(stream) if starts_with(stream, b"PAR1") else TextRows(stream, options)
+                ParquetRows(source)
+                if isinstance(source, Path) or starts_with(source, PARQUET)
+                else TextRows(source, options)
             )
             self._stack = stack.pop_all()
         self.names = self._rows.names
@@ -124,7 +128,8 @@ class TableFile:
         texts = {self.find(name): "category" for name in (*self._options.category, *category)}
         unwanted, kept = set(map(self.find, drop)), set(map(self.find, [*needed, *(only or ())]))
         with self._blaming():
-            cells = pl.concat(self._filled_blocks(), rechunk=False)
+            blocks = self._filled_blocks(None if only is None else kept)
+            cells = pl.concat(blocks, rechunk=False)
             if only is None:
                 unwanted |= set(self._rows.spare_columns(cells)) - kept
             names = [name for name in self.names if only is None or name in kept]
@@ -155,9 +160,25 @@ class TableFile:
                 typed = self._convert(pl.DataFrame({**chosen, LINE: cells[LINE]}), kinds)
                 yield Batch(typed if kinds else cells.select(LINE), cells)  # keep the height
 
-    def _filled_blocks(self) -> Iterator[pl.DataFrame]:
-        empty = True
-        for cells in self._rows.blocks():
+    def split(self) -> list[Self]:
+        """Return a reader for each block of Parquet, which another process can take and read.
+
+        The first block settles what the whole file would have, so that all are read alike.
+        """
+        assert isinstance(self._rows, ParquetRows)
+        readers: list[Self] = []
+        for rows in self._rows.split() or [self._rows]:
+            reader = copy.copy(self)
+            reader._rows = rows
+            if not readers:
+                reader.read()
+            reader._typer = ColumnTyper(self._options, None, self.habits)
+            readers.append(reader)
+        return readers
+
+    def _filled_blocks(self, only: Collection[str] | None = None) -> Iterator[pl.DataFrame]:
+        empty, rows = True, self._rows
+        for cells in rows.blocks(only) if isinstance(rows, ParquetRows) else rows.blocks():
             if cells.height:
                 empty = False
                 yield cells

@@ -1,21 +1,18 @@
 """The rows of a file's table, under their column names, in blocks of bounded size."""
 
 import re
-from collections.abc import Iterator, Mapping
-from typing import IO, Any
+from collections.abc import Iterator
+from typing import IO
 
 import polars as pl
 
-from coarsely.core.errors import InputError
-from coarsely.core.types import Kind
 from coarsely.io.cells import BLANKS, LINE, Cells
-from coarsely.io.header import clean_name, find_layout
+from coarsely.io.header import find_layout
 from coarsely.io.options import ReadOptions
 from coarsely.io.sources import starts_with
 
 _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _TOTAL = re.compile(r"(grand )?(totals?|sum):?", re.IGNORECASE)
-_PARQUET_CELLS = 4_000_000
 
 
 class TextRows:
@@ -100,50 +97,6 @@ class TextRows:
             self.notes[f"Left out {first}, an index with no name."] = None
             return [*empty, first]
         return empty
-
-
-class ParquetRows:
-    """A Parquet file, whose columns have their types already."""
-
-    separator = None
-
-    def __init__(self, stream: IO[bytes]) -> None:
-        self.notes: dict[str, None] = {}
-        self._frame = pl.scan_parquet(stream)
-        self.names = [clean_name(name) for name in self._frame.collect_schema().names()]
-        if len(set(self.names)) < len(self.names):
-            raise InputError("Two columns have names that differ only in spaces. Rename one.")
-
-    def blocks(self) -> Iterator[pl.DataFrame]:
-        n_rows = self._frame.select(pl.len()).collect().item()
-        height = max(1, _PARQUET_CELLS // max(len(self.names), 1))
-        for first in range(0, n_rows, height):
-            cells = self._frame.slice(first, height).collect()
-            cells.columns = self.names
-            yield cells.with_columns(pl.int_range(first + 1, first + 1 + pl.len()).alias(LINE))
-
-    def spare_columns(self, cells: pl.DataFrame) -> list[str]:
-        return [name for name in self.names if re.fullmatch(r"__index_level_\d+__", name)]
-
-    def as_stored(self, cells: pl.DataFrame, kinds: Mapping[str, Kind]) -> pl.DataFrame:
-        """Keep the stored types, but for categories and codes, which become text."""
-        return pl.DataFrame(_stored(column, kinds.get(column.name)) for column in cells)
-
-
-def _stored(column: pl.Series, kind: Kind | None) -> pl.Series:
-    if column.dtype in (pl.Categorical, pl.Enum):
-        return column.cast(pl.String)
-    whole = column.dtype.is_integer() or (column.dtype == pl.Decimal and not column.dtype.scale)  # type: ignore[attr-defined]
-    if whole and (kind == "category" or _is_too_long(column)):
-        return column.cast(pl.Float64 if kind == "number" else pl.String)
-    if kind == "category" and column.dtype.is_float():
-        return column.fill_nan(None).cast(pl.String).str.strip_suffix(".0")
-    return column.cast(pl.Float64) if column.dtype == pl.Decimal else column
-
-
-def _is_too_long(wholes: pl.Series) -> bool:
-    ends: list[Any] = [wholes.min(), wholes.max()]
-    return any(abs(end or 0) > 2**53 for end in ends)
 
 
 def _free_name(position: int, taken: list[str]) -> str:

@@ -2,6 +2,7 @@
 
 import gzip
 import io
+import re
 import shutil
 import sys
 import tempfile
@@ -15,6 +16,7 @@ from charset_normalizer import from_bytes
 from coarsely.core.checks import refuse
 
 STANDARD_INPUT = "-"
+PARQUET = b"PAR1"
 
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 """In order of trust. Almost any bytes are cp1252, but few are UTF-8 by chance."""
@@ -38,6 +40,23 @@ def starts_with(stream: IO[bytes], *signatures: bytes) -> bool:
     start = stream.read(8)
     stream.seek(0)
     return start.startswith(signatures)
+
+
+def folder_files(folder: Path) -> list[Path]:
+    """List the files at any depth, part.2 before part.10, without those hidden by _ or a dot."""
+
+    def in_order(path: Path) -> list[str]:
+        return [re.sub(r"\d+", lambda digits: digits[0].zfill(30), part) for part in path.parts]
+
+    inside = (path.relative_to(folder) for path in folder.rglob("*") if path.is_file())
+    shown = [path for path in inside if not any(part[0] in "_." for part in path.parts)]
+    return [folder / path for path in sorted(shown, key=in_order)]
+
+
+def is_parquet(path: Path) -> bool:
+    """A damaged file counts too, by its name, so that it is reported and not left out."""
+    with path.open("rb") as stream:
+        return path.suffix.lower() in (".parquet", ".pq") or starts_with(stream, PARQUET)
 
 
 def find_encoding(stream: IO[bytes]) -> str:

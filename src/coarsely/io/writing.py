@@ -51,9 +51,12 @@ def write_text(path: Path, text: str) -> None:
 
 def check_not_input(output: Path, inputs: Iterable[Path]) -> None:
     """Refuse an output that is an input under any name, or is what standard input reads."""
-    for source in inputs:
+    from coarsely.io.sources import folder_files, is_parquet
+
+    for source in inputs if output.is_file() else ():
         real = Path("/dev/stdin") if str(source) == "-" else source
-        if output.is_file() and real.exists() and output.samefile(real):
+        files = filter(is_parquet, folder_files(real)) if real.is_dir() else [real]
+        if any(file.exists() and output.samefile(file) for file in files):
             raise InputError(f"Writing {output} would replace an input. Give --out another path.")
 
 

@@ -11,16 +11,15 @@ from sklearn.base import TransformerMixin
 
 from coarsely.core.checks import check_choice, check_flag, check_int, check_real, refuse
 from coarsely.core.estimator import TableEstimator
+from coarsely.core.limits import MAX_SETTINGS, MAX_WEIGHT, check_limit
 from coarsely.core.targets import read_labels, read_weights
-from coarsely.core.text import printable
+from coarsely.core.text import one_line
 from coarsely.core.types import Array, Floats, Ints
 from coarsely.models.calf_input import count_rows, read_scoring, read_training
 from coarsely.models.calf_search.driver import Settings, search
 from coarsely.models.calf_search.sample import Sample, arrange
 from coarsely.models.calf_terms import TermColumns, Terms
 from coarsely.models.calibration import PointsClassifier, fit_calibration
-
-_LARGEST_WEIGHT = 1_000_000
 
 
 def read_settings(
@@ -29,6 +28,8 @@ def read_settings(
     """Check the parameters of one search."""
     given = [grid] if isinstance(grid, Integral) else grid
     is_list = isinstance(given, Sequence | set) or np.ndim(given) == 1
+    if is_list:
+        check_limit("The number of weights in grid", len(given), MAX_SETTINGS, "Give fewer.")
     if not (is_list and all(map(_is_weight, given)) and any(given)):
         refuse("grid", "integer weights of at most a million in size, not all 0", grid)
     check_choice("objective", objective, ("auc", "t"))
@@ -43,7 +44,7 @@ def read_settings(
 
 def _is_weight(value: Any) -> bool:
     is_integer = isinstance(value, Integral) and not isinstance(value, bool)
-    return is_integer and abs(int(value)) <= _LARGEST_WEIGHT
+    return is_integer and abs(int(value)) <= MAX_WEIGHT
 
 
 class CalfModel(PointsClassifier, TableEstimator):
@@ -79,11 +80,17 @@ class CalfModel(PointsClassifier, TableEstimator):
             return repr(self)
         if not len(self.weights_):
             return f"{type(self).__name__} with no terms: none gained enough."
-        names = list(map(printable, self.term_names()))
+        names = list(map(one_line, self.term_names()))
         width = max(4, *map(len, names))
         steps = zip(self.weights_, names, self.auc_, strict=True)
         lines = [f"{weight:+6d}  {name:<{width}}  {auc:12.3f}" for weight, name, auc in steps]
         return "\n".join([f"Weight  {'Term':<{width}}  Training AUC", *lines])
+
+    def _shown(self) -> list[Any]:
+        weights = [f"{weight:+d}" for weight in self.weights_]
+        aucs = [f"{auc:.3f}" for auc in self.auc_]
+        terms = {"Weight": weights, "Term": self.term_names(), "Training AUC": aucs}
+        return [terms if weights else str(self)]
 
     @abstractmethod
     def _term_columns(self, X: Any) -> TermColumns: ...

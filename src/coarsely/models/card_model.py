@@ -14,7 +14,7 @@ from coarsely.core.types import Codes, Floats, Ints, Name
 from coarsely.counts.grid import Outcome, count_codes
 from coarsely.models.calibration import PointsClassifier, fit_calibration
 from coarsely.models.card_data import Card
-from coarsely.models.card_text import card_text
+from coarsely.models.card_text import card_tables, card_text
 from coarsely.models.reasons import find_reasons
 from coarsely.models.rules import Rule
 
@@ -137,6 +137,12 @@ class CardModel(PointsClassifier, TableEstimator):
         """Return a row of bin codes for each used column, with -1 for missing."""
         self._require_fitted()
         return self.card_.to_codes(self._read_fitted(X, self.card_.bins), self.n_jobs)
+
+    def _shown(self) -> list[Any]:
+        if not self.card_.rules:
+            return [str(self)]
+        card, outcome = self.card_, self.classes_.tolist()[1]
+        return card_tables(card, outcome, self.slope_, self.intercept_, self.leaks_)
 
     def _calibrate(self, totals: Ints, table: Floats) -> None:
         """Keep the training rows' totals, counted by class, and fit the risk of each."""

@@ -1,5 +1,6 @@
 """How far new rows are from the training rows, from the counts that a model holds."""
 
+import operator
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,7 @@ from coarsely.core.types import Floats, Ints
 from coarsely.counts.cuts import quantile_boundaries
 from coarsely.counts.evidence import bin_evidence
 from coarsely.counts.grid import Outcome, count_codes
+from coarsely.counts.training import parts_of
 from coarsely.models.card_model import CardModel
 
 _SCORE_BANDS = 10
@@ -30,30 +32,43 @@ def drift(model: CardModel, X: Any) -> Any:
         >>> drift(model, [[1], [None]] * 50)["shift"].to_list()[-1]
         'large'
     """
-    if not isinstance(model, CardModel):
-        raise InputError(
-            f"A {type(model).__name__} holds no training counts. Drift takes a Scorecard or a "
-            "TableCalf."
-        )
-    codes = model.bin_codes(X)
-    if not codes.shape[1]:
-        raise InputError("The table has no rows, so there is nothing to compare.")
-    card, trained = model.card_, np.sum(model.total_counts_, axis=0)
-    cuts = model.totals_[quantile_boundaries(trained, _SCORE_BANDS)]
+    bands = Bands(model)
+    return bands.compare(parts_of(X).reduce(bands.count, operator.add), library_of(X))
 
-    def in_bands(totals: Ints, weights: Floats | None) -> Floats:
-        return (
-            np.bincount(np.searchsorted(cuts, totals, side="right"), weights, len(cuts) + 1) * 1.0
-        )
 
-    before, after = in_bands(model.totals_, trained), in_bands(model.points(X), None)
-    rows = [_compare("(score)", interval_labels(cuts * 1.0, "number"), before, after)]
-    for (j, bins), column in zip(card.bins.items(), codes, strict=True):
-        now = count_codes(column, len(bins.counts) - 1, Outcome())[:, 0]
-        rows.append(
-            _compare(str(card.schema.names[j]), bins.labels(), bins.counts.sum(axis=1), now)
-        )
-    return result_frame({key: [row[key] for row in rows] for key in rows[0]}, library_of(X))
+class Bands:
+    """The bins of a model's score and columns. Counts of separate rows in them add up."""
+
+    def __init__(self, model: CardModel) -> None:
+        if not isinstance(model, CardModel):
+            raise InputError(
+                f"A {type(model).__name__} holds no training counts. Drift takes a Scorecard or a "
+                "TableCalf."
+            )
+        model._require_fitted()
+        self._model, self._trained = model, np.sum(model.total_counts_, axis=0)
+        self._cuts = model.totals_[quantile_boundaries(self._trained, _SCORE_BANDS)]
+
+    def count(self, X: Any) -> Floats:
+        """Return the rows in each band of the score, and then in each bin of each column."""
+        columns = zip(self._model.card_.bins.values(), self._model.bin_codes(X), strict=True)
+        by_bin = [count_codes(codes, len(b.counts) - 1, Outcome())[:, 0] for b, codes in columns]
+        return np.concatenate([self._by_band(self._model.points(X), None), *by_bin])
+
+    def compare(self, counts: Floats, library: str | None) -> Any:
+        if not counts.any():
+            raise InputError("The table has no rows, so there is nothing to compare.")
+        card, scores = self._model.card_, self._by_band(self._model.totals_, self._trained)
+        trained = [("(score)", interval_labels(self._cuts.astype(float), "number"), scores)]
+        for j, bins in card.bins.items():
+            trained.append((str(card.schema.names[j]), bins.labels(), bins.counts.sum(axis=1)))
+        now = np.split(counts, np.cumsum([len(labels) for _, labels, _ in trained[:-1]], dtype=int))
+        rows = [_compare(*before, after) for before, after in zip(trained, now, strict=True)]
+        return result_frame({key: [row[key] for row in rows] for key in rows[0]}, library)
+
+    def _by_band(self, totals: Ints, weights: Floats | None) -> Floats:
+        bands = np.searchsorted(self._cuts, totals, side="right")
+        return np.bincount(bands, weights, len(self._cuts) + 1).astype(np.float64)
 
 
 def _compare(name: str, labels: list[str], before: Floats, after: Floats) -> dict[str, Any]:

@@ -8,11 +8,12 @@ import numpy as np
 from scipy.special import expit, ndtri
 
 from coarsely.core.checks import check_int
+from coarsely.core.notebook import Shown, one_row
 from coarsely.core.progress import track
 from coarsely.core.types import Array, Flags, Floats, Ints
 from coarsely.counts.auc import ranked, weight_below
 from coarsely.models.folds import fold_aucs, read_cv, standard_error
-from coarsely.models.validation import _Study, _take
+from coarsely.models.study import Study, take_rows
 
 _Z = float(ndtri(0.975))
 _ROC_POINTS = 101
@@ -31,7 +32,7 @@ class Calibration:
 
 
 @dataclass(frozen=True, eq=False)
-class Evaluation:
+class Evaluation(Shown):
     """What `evaluate` finds. It holds no rows, and no row's score.
 
     Attributes:
@@ -71,6 +72,10 @@ class Evaluation:
         the variance. So the interval is widened by the root of 2 for this question.
         """
         return self.auc - 2**0.5 * (self.auc - self.auc_interval[0]) > 0.5
+
+    def _shown(self) -> list[Any]:
+        figures = one_row(self, ["auc", "ks", "brier", "baseline_brier", "has_signal"])
+        return [str(self), figures, "Calibration on held-out rows", vars(self.calibration)]
 
     def __str__(self) -> str:
         low, high = self.auc_interval
@@ -117,13 +122,13 @@ def evaluate(
         True
     """
     seed = check_int("random_state", random_state, 0, 2**32 - 1)
-    study = _Study.of(model, X, y, groups)
+    study = Study.of(model, X, y, groups)
     folds = study.folds(read_cv(cv, grouped=groups is not None, seed=seed))
     paths, scored = [], []
     for train, test in track(folds, "Cross-validating", len(folds)):
         fitted = study.fit(train)
         paths.append(study.score(fitted, test, every_stage=True))
-        log_odds = fitted.decision_function(_take(study.X, test))
+        log_odds = fitted.decision_function(take_rows(study.X, test))
         scored.append(_Scored(study.units[test], study.labels.codes[test] > 0, log_odds))
     by_length, pooled = fold_aucs(paths), _joined(scored)
     aucs, interval = _auc_with_interval(scored)

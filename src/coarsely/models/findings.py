@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 
 from coarsely.core.frames import result_frame
-from coarsely.core.text import printable
+from coarsely.core.notebook import Shown, one_row
+from coarsely.core.text import one_line
 from coarsely.core.types import Floats, Ints
 
 STABLE_SHARE = 0.6
@@ -22,7 +23,7 @@ _NOTHING = "No evidence of any signal"
 
 
 @dataclass(frozen=True, eq=False)
-class AucPath:
+class AucPath(Shown):
     """The mean AUC over folds after 1, 2, ... terms. A fold that stops early keeps its last.
 
     Attributes:
@@ -56,6 +57,9 @@ class AucPath:
         names = "n_terms", "training", "held_out", "standard_error"
         return result_frame({name: getattr(self, name) for name in names})
 
+    def _shown(self) -> list[Any]:
+        return [str(self), self.table()]
+
     def __str__(self) -> str:
         if not len(self.held_out):
             return f"{_NOTHING}: no fold chose a single term."
@@ -78,7 +82,7 @@ class AucPath:
 
 
 @dataclass(frozen=True, eq=False)
-class SelectionFrequency:
+class SelectionFrequency(Shown):
     """How often each column was chosen, the most frequent first. Others were never chosen.
 
     Attributes:
@@ -122,6 +126,9 @@ class SelectionFrequency:
         shares = {name: getattr(self, name) for name in ("frequency", "positive", "negative")}
         return result_frame({"column": self.names, **shares})
 
+    def _shown(self) -> list[Any]:
+        return [*str(self).splitlines()[:2], self.table()]
+
     def __str__(self) -> str:
         figures = (
             f"the held-out AUC is {self.held_out_auc:.3f}, "
@@ -137,12 +144,12 @@ class SelectionFrequency:
             "Positive  Negative  Column",
         ]
         for j, name in enumerate(self.names[: max(count, 10)]):
-            lines.append(f"{self.positive[j]:8.0%}  {self.negative[j]:8.0%}  {printable(name)}")
+            lines.append(f"{self.positive[j]:8.0%}  {self.negative[j]:8.0%}  {one_line(name)}")
         return "\n".join(lines)
 
 
 @dataclass(frozen=True, eq=False)
-class PermutationTest:
+class PermutationTest(Shown):
     """A cross-validated AUC among those of shuffled labels.
 
     Attributes:
@@ -163,6 +170,9 @@ class PermutationTest:
     def has_signal(self) -> bool:
         """Whether p is at most 0.05, which takes 19 shuffles or more."""
         return self.p_value <= 0.05
+
+    def _shown(self) -> list[Any]:
+        return [str(self), one_row(self, ["auc", "p_value", "has_signal"])]
 
     def __str__(self) -> str:
         count = len(self.null_distribution)

@@ -7,22 +7,21 @@ import numpy as np
 from coarsely.binning.bins import value_text
 from coarsely.core.checks import check_int
 from coarsely.core.frames import frame_like, result_frame
+from coarsely.core.limits import MAX_REASONS
 from coarsely.core.table import Source, Table
 from coarsely.core.types import Array, Ints
 from coarsely.models.card_data import Card
 
-_MOST_REASONS = 1000
-
 
 def find_reasons(card: Card, toward_risk: int, X: Any, n: int, n_jobs: int | None) -> Any:
-    n = check_int("n", n, 1, _MOST_REASONS)
+    n = check_int("n", n, 1, MAX_REASONS)
     source = Source(X)
     table = source.read_like(card.schema, "The card", only=card.bins, n_jobs=n_jobs)
     lost = np.zeros((len(card.bins) + 1, table.n_rows), np.int32)  # the last row is "no reason"
     lost[:-1] = toward_risk * card.to_points(table, n_jobs)
     lost[:-1] -= np.array([_best_case(card, j, toward_risk) for j in card.bins], np.int32)[:, None]
     names = np.array([*(str(card.schema.names[j]) for j in card.bins), None], object)
-    every, columns = np.arange(table.n_rows), {}
+    every, columns = np.arange(table.n_rows), dict[str, Any]()
     for rank in range(1, n + 1):
         worst = lost.argmax(axis=0)
         points = np.maximum(lost[worst, every], 0)

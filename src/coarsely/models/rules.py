@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from coarsely.binning.bins import CategoryBins, ColumnBins, NumberBins, levels_text, value_text
+from coarsely.core.text import one_line
 from coarsely.core.types import Flags, Ints, Name
 
 
@@ -40,8 +41,7 @@ def make_rule(name: Name, bins: ColumnBins, slots: Sequence[int], points: int, s
         text = _number_text(subject, bins, slots[0], slots[-1])
     else:
         text = _category_text(subject, bins, slots)
-    printable = "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
-    return Rule(name, printable, int(points), tuple(map(int, slots)), step)
+    return Rule(name, one_line(text), int(points), tuple(map(int, slots)), step)
 
 
 def _number_text(subject: str, bins: NumberBins, first: int, last: int) -> str:

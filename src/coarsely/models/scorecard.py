@@ -152,7 +152,7 @@ class Scorecard(CardModel):
         signs = np.array([directions.get(j, 0) for j in coded.bins])
         codes, labels, weights = coded.sample()
         n_slots = max(len(bins.counts) for bins in columns)
-        sizes = np.array([np.bincount(column, weights, n_slots) for column in codes])
+        sizes = np.array([np.bincount(column, weights, n_slots) for column in codes], np.float64)
         return Problem(codes, labels, weights, n_bins, ordered, signs, sizes, self.n_jobs)
 
 

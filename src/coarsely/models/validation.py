@@ -4,44 +4,24 @@ They take any estimator with `coef_`, `feature_index_` and `staged_points`, or a
 ends in one. All of its steps are fitted anew each time, so nothing leaks from held-out rows.
 """
 
-import math
 from collections import Counter
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
-from typing import Any, TypeVar
+from typing import Any
 
-import narwhals as nw
 import numpy as np
-from scipy import sparse
-from sklearn.base import clone
-from sklearn.pipeline import Pipeline
 
 from coarsely.core.checks import check_int, refuse
-from coarsely.core.errors import InputError
-from coarsely.core.progress import track
-from coarsely.core.targets import Labels, read_labels
-from coarsely.core.tasks import map_tasks
-from coarsely.core.threads import spans
-from coarsely.core.types import Array, Floats, Ints
+from coarsely.core.limits import MAX_REPEATS
+from coarsely.core.types import Floats
 from coarsely.models.findings import AucPath, PermutationTest, SelectionFrequency
 from coarsely.models.folds import (
     Fold,
     HeldOut,
     fold_aucs,
-    make_folds,
     read_cv,
-    read_groups,
     standard_error,
     stretched,
 )
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
-
-_MOST_REPEATS = 1_000_000
-_PROGRESS_STEPS = 10
-_THREADED_SIZE = 50_000
-"""Values in a table below which a fit is mostly Python, and threads only slow it."""
+from coarsely.models.study import Study, pipeline_steps
 
 
 def auc_path(
@@ -73,7 +53,7 @@ def auc_path(
         >>> bool(path.training[-1] > 0.95), path.has_signal
         (True, False)
     """
-    study = _Study.of(model, X, y, groups)
+    study = Study.of(model, X, y, groups)
     folds = study.folds(read_cv(cv, grouped=groups is not None, seed=_seeds(random_state, 1)[0]))
 
     def both_paths(fold: Fold) -> list[Floats | HeldOut]:
@@ -119,8 +99,8 @@ def selection_frequency(
         >>> selection_frequency(Calf(), X, X[:, 3] > X[:, 7], n_resamples=20).stable
         ('x3', 'x7')
     """
-    n_resamples = check_int("n_resamples", n_resamples, 1, _MOST_REPEATS)
-    study = _Study.of(model, X, y, groups)
+    n_resamples = check_int("n_resamples", n_resamples, 1, MAX_REPEATS)
+    study = Study.of(model, X, y, groups)
 
     def choose(seed: int) -> tuple[dict[str, float], Floats | HeldOut]:
         train, test = study.halves(seed)
@@ -174,8 +154,8 @@ def permutation_test(
         >>> permutation_test(Calf(), X, X[:, 3] > 0, n_permutations=19).p_value
         0.05
     """
-    n_permutations = check_int("n_permutations", n_permutations, 1, _MOST_REPEATS)
-    study = _Study.of(model, X, y, groups)
+    n_permutations = check_int("n_permutations", n_permutations, 1, MAX_REPEATS)
+    study = Study.of(model, X, y, groups)
     fold_seed, *seeds = _seeds(random_state, 1 + n_permutations)
     splitter = read_cv(cv, grouped=groups is not None, seed=fold_seed)
 
@@ -188,95 +168,6 @@ def permutation_test(
     return PermutationTest(observed, np.array(null))
 
 
-@dataclass(frozen=True)
-class _Study:
-    """A model with its data. Without groups, each row is a group of its own."""
-
-    model: Any
-    X: Any
-    labels: Labels
-    groups: Array | None
-
-    @classmethod
-    def of(cls, model: Any, X: Any, y: Any, groups: Any) -> "_Study":
-        if not any(hasattr(last, "staged_points") for last in _steps(model)[-1:]):
-            refuse("model", "one of coarsely's models, or a Pipeline that ends in one", model)
-        table = nw.from_native(X, pass_through=True, allow_series=True)
-        if isinstance(table, nw.LazyFrame):
-            raise InputError("This needs the rows in memory. Collect the lazy frame first.")
-        X = X.tocsr() if sparse.issparse(X) else X
-        n_rows = X.shape[0] if sparse.issparse(X) else len(X)
-        return cls(
-            clone(model), X, read_labels(y, n_rows, binary=True), read_groups(groups, n_rows)
-        )
-
-    @property
-    def units(self) -> Array:
-        return np.arange(len(self.labels.codes)) if self.groups is None else self.groups
-
-    def unit_counts(self) -> Array:
-        """Return each group's number of negative rows, and of positive ones."""
-        cells = 2 * self.units + self.labels.codes
-        return np.bincount(cells, minlength=2 * self.units.max() + 2).reshape(-1, 2)
-
-    def chance_spread(self) -> float:
-        """Return the standard deviation of the AUC of a score that knows nothing of the labels."""
-        counts = self.unit_counts()
-        # Groups count as single rows, and unequal ones as fewer (Kish's effective size).
-        negatives, positives = counts.sum(axis=0) ** 2 / (counts**2).sum(axis=0)
-        return float(np.sqrt((negatives + positives + 1) / (12 * negatives * positives)))
-
-    def folds(self, splitter: Any) -> list[Fold]:
-        return make_folds(splitter, self.X, self.labels.codes, self.groups)
-
-    def halves(self, seed: int) -> Fold:
-        """Sort the groups by their share of positives, and split each pair at random."""
-        random, counts = np.random.default_rng(seed), self.unit_counts()
-        order = np.lexsort((random.random(len(counts)), counts[:, 1] / counts.sum(axis=1)))
-        pairs = np.arange(len(order)) // 2
-        fits = np.empty(len(order), bool)
-        fits[order] = np.arange(len(order)) % 2 == random.integers(2, size=len(order))[pairs]
-        if not (counts[fits].any(axis=0).all() and counts[~fits].any(axis=0).all()):
-            raise InputError("A class has too few rows or groups to be in both halves of the data.")
-        return np.flatnonzero(fits[self.units]), np.flatnonzero(~fits[self.units])
-
-    def shuffled(self, seed: int) -> "_Study":
-        random, counts = np.random.default_rng(seed), self.unit_counts()
-        codes = self.labels.codes.copy()
-        if counts.all(axis=1).any():
-            inside = np.lexsort((random.random(len(codes)), self.units))
-            codes[np.argsort(self.units, kind="stable")] = codes[inside]
-        else:
-            codes[:] = random.permutation(counts[:, 1] > 0)[self.units]
-        return replace(self, labels=Labels(self.labels.classes, codes))
-
-    def fit(self, rows: Ints) -> Any:
-        y = self.labels.classes[self.labels.codes[rows]]
-        return clone(self.model).fit(_take(self.X, rows), y)
-
-    def score(self, fitted: Any, rows: Ints, *, every_stage: bool = False) -> Floats | HeldOut:
-        """Return the AUC on these rows: of the whole model, or after 0, 1, 2... terms."""
-        X = _take(self.X, rows)
-        *transformers, model = _steps(fitted)
-        for transformer in transformers:
-            X = transformer.transform(X)
-        stages = [np.zeros(len(rows)), *model.staged_points(X)]
-        points = np.array(stages if every_stage else stages[-1:], np.float64)
-        return HeldOut(points, self.labels.codes[rows], np.ones(len(rows))).scored()
-
-    def spread(
-        self, task: Callable[[Item], Result], items: Sequence[Item], n_jobs: int | None, what: str
-    ) -> list[Result]:
-        size = self.X.nnz if sparse.issparse(self.X) else math.prod(getattr(self.X, "shape", [0]))
-        work = (size if size >= _THREADED_SIZE else 0) * 10 * len(items)
-        batches = spans(len(items), max(20, len(items) // _PROGRESS_STEPS))
-        return [
-            result
-            for batch in track(batches, what, len(batches))
-            for result in map_tasks(task, items[batch], n_jobs, work)
-        ]
-
-
 def _seeds(random_state: Any, count: int) -> list[int]:
     try:
         random = np.random.default_rng(random_state)
@@ -285,23 +176,9 @@ def _seeds(random_state: Any, count: int) -> list[int]:
     return list(map(int, random.integers(2**32, size=count)))
 
 
-def _take(X: Any, rows: Ints) -> Any:
-    table = nw.from_native(X, pass_through=True, allow_series=True)
-    if isinstance(table, nw.DataFrame | nw.Series):
-        return table[rows].to_native()
-    return [X[row] for row in rows] if isinstance(X, list | tuple) else X[rows]
-
-
-def _steps(model: Any) -> list[Any]:
-    """Flatten a Pipeline, and those inside it."""
-    if isinstance(model, Pipeline):
-        return [step for _, part in model.steps for step in _steps(part)]
-    return [] if model in (None, "passthrough") else [model]
-
-
 def _chosen(fitted: Any) -> dict[str, float]:
     """Return the chosen columns' weights by name, since positions can differ from fit to fit."""
-    steps, names = _steps(fitted), None
+    steps, names = pipeline_steps(fitted), None
     for step in steps:
         if names is None or len(names) != getattr(step, "n_features_in_", len(names)):
             names = getattr(step, "feature_names_in_", None)

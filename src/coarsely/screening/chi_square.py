@@ -9,8 +9,10 @@ from coarsely.core.checks import check_flag, check_int, check_real
 from coarsely.core.errors import InputError
 from coarsely.core.frames import library_of, result_frame
 from coarsely.core.kernels import frozen
+from coarsely.core.notebook import Shown, one_row
 from coarsely.core.parts import Whole
 from coarsely.core.table import Source, Table, find_column
+from coarsely.core.text import one_line
 from coarsely.core.types import Codes, Name
 from coarsely.counts.chi_square import expected_counts
 from coarsely.counts.dataset import Dataset, Part
@@ -21,7 +23,7 @@ from coarsely.screening.levels import Levels, count_levels
 
 
 @dataclass(frozen=True)
-class PairResult:
+class PairResult(Shown):
     """What `ChiSquare.TestIndependence` found. See `Chi2Selector` for the meaning of each field."""
 
     column: Name
@@ -34,6 +36,10 @@ class PairResult:
     important: bool
     reason: str
     assumes: str = "the rows are independent observations, which no test can check"
+
+    def _shown(self) -> list[Any]:
+        fields = "column", "statistic", "dof", "p", "cramers_v", "test", "important"
+        return [one_row(self, fields), f"Reason: {self.reason}.\nIt assumes that {self.assumes}."]
 
 
 class ChiSquare:
@@ -93,7 +99,7 @@ class ChiSquare:
             for counts in (observed.astype(np.int64), expected_counts(observed))
         )
         important = found.p < alpha
-        name = str(colX) if str(colX).isprintable() else repr(colX)
+        name = one_line(str(colX))
         if important:
             print(f"{name} is IMPORTANT for Prediction")
         else:

@@ -11,7 +11,9 @@ from scipy.special import gammaln
 from coarsely.core.types import Floats
 from coarsely.counts.chi_square import expected_counts, log_tail, pearson
 
-Test = Literal["chi-square", "chi-square (Yates)", "Fisher exact", "Monte Carlo", "none"]
+Test = Literal[
+    "chi-square", "chi-square (Yates)", "Fisher exact", "exact bound", "Monte Carlo", "none"
+]
 
 _MOST_DRAWS = 9_999
 _ENOUGH_HITS = 400  # by then p is known to within about a twentieth of itself
@@ -86,7 +88,7 @@ def independence(
     elif dof == 1:
         test, log_p = "Fisher exact", _fisher(observed)
     else:
-        test, log_p = "Monte Carlo", _monte_carlo(observed, seed)
+        test, log_p = _monte_carlo(observed, seed)
     return Independence(statistic, dof, min(log_p, 0.0), cramers_v, test)
 
 
@@ -109,7 +111,7 @@ def _fisher(observed: Floats) -> float:
     return float(np.logaddexp.reduce(_no_likelier(_log_chances(tables, observed), observed)))
 
 
-def _monte_carlo(observed: Floats, seed: int) -> float:
+def _monte_carlo(observed: Floats, seed: int) -> tuple[Test, float]:
     """Estimate the Fisher-Freeman-Halton p-value from random tables with the same margins."""
     rows, columns = observed.sum(axis=1), observed.sum(axis=0)
     # Sampling cannot see below 1 / draws, but p is at most this table's chance times the number
@@ -118,11 +120,11 @@ def _monte_carlo(observed: Floats, seed: int) -> float:
     bound = float(_log_chances(observed, observed) + ways.sum() - ways.max())
     most = min(_MOST_DRAWS, max(199, _MOST_CELLS_DRAWN // observed.size))
     if bound < -math.log(10 * (most + 1)):
-        return bound
+        return "exact bound", bound
     tables = stats.random_table(rows.astype(np.int64), columns.astype(np.int64), seed=seed)
     draws, hits = 0, 0
     while draws < most and hits < _ENOUGH_HITS:
         batch = min(500, most - draws, 1 + 1_000_000 // observed.size)
         hits += len(_no_likelier(_log_chances(tables.rvs(batch), observed), observed))
         draws += batch
-    return min(bound, math.log((hits + 1) / (draws + 1)))
+    return "Monte Carlo", min(bound, math.log((hits + 1) / (draws + 1)))

@@ -17,7 +17,14 @@ from coarsely.core.parts import Parts
 from coarsely.core.threads import map_threads
 from coarsely.core.types import Bytes, Floats, Ints
 from coarsely.counts.cuts import Distinct, quantile_boundaries, short_decimals
-from coarsely.counts.dataset import SAMPLE_ROWS, Dataset, KeyedCounts, Part, spread_rows
+from coarsely.counts.dataset import (
+    SAMPLE_ROWS,
+    Dataset,
+    KeyedCounts,
+    Part,
+    rows_within,
+    spread_rows,
+)
 from coarsely.counts.grid import Outcome, count_codes
 from coarsely.models.card_data import Card
 from coarsely.models.rules import slots_within
@@ -34,6 +41,11 @@ class CodedPart:
     index: int
     codes: Bytes
     outcome: Outcome
+
+    def __sizeof__(self) -> int:
+        """Tell Dask what moving this part to disk would free."""
+        columns = self.codes, self.outcome.labels, self.outcome.weights
+        return sum(column.nbytes for column in columns if column is not None)
 
 
 @dataclass(frozen=True)
@@ -142,8 +154,7 @@ def _take(part: CodedPart, ranks: list[Ints], starts: Ints) -> list[tuple[Bytes,
     chosen = []
     for label, start in enumerate(starts[part.index]):
         members = np.flatnonzero(labels == label)
-        first, stop = np.searchsorted(ranks[label], [start, start + len(members)])
-        chosen.append(members[ranks[label][first:stop] - start])
+        chosen.append(members[rows_within(ranks[label], start, start + len(members))])
     rows = np.sort(np.concatenate(chosen))
     rows = rows if weights is None else rows[weights[rows] > 0]
     kept = np.ones(len(rows)) if weights is None else weights[rows]

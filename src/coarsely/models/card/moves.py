@@ -101,7 +101,7 @@ def _count(
 def _best_runs(
     tables: tuple[Floats, Floats, Floats, Floats],
     columns: tuple[Ints, Flags, Ints],
-    model: tuple[Floats, Floats, Floats, float],
+    model: tuple[Floats, Array, Floats, float],
     found: tuple[Floats, Array],
 ) -> None:
     slopes, curves, solved, sizes = tables

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.special import expit
 
 from coarsely.core.kernels import kernel
-from coarsely.core.types import Bytes, Codes, Flags, Floats
+from coarsely.core.types import Array, Bytes, Codes, Flags, Floats
 
 RIDGE = 1.0
 """The precision of the normal prior on each line's log-odds. It shrinks lines with few rows."""
@@ -80,12 +80,12 @@ class Rows:
         design = np.delete(self.patterns.design, line + 1, axis=1)
         keys = design.astype(np.int64) @ (1 << np.arange(design.shape[1]))
         _, firsts, joined = np.unique(keys, return_index=True, return_inverse=True)
-        counts = np.column_stack([np.bincount(joined, part) for part in self.patterns.counts.T])
+        counts: Array = np.column_stack([np.bincount(joined, n) for n in self.patterns.counts.T])
         return Rows(Patterns(design[firsts], counts), joined.astype(np.int32).take(self.pattern_of))
 
 
 def _softplus(x: Floats) -> Floats:
-    return np.maximum(x, 0) + np.log(1 + np.exp(-np.abs(x)))
+    return np.asarray(np.maximum(x, 0) + np.log(1 + np.exp(-np.abs(x))))
 
 
 @kernel

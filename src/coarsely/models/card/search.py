@@ -17,8 +17,8 @@ from coarsely.models.card.smoothing import smoothed_risks
 _LEAST_GAIN = 0.1
 """The log-likelihood of the smoothed risks that any change must add."""
 
-_LEAST_CARD_GAIN = 1.0
-"""What the whole card must add. Smoothing leaves a little of any noise, but seldom this much."""
+_LEAST_CARD_GAIN = 3.0
+"""What the whole card must add: odds of 20 to 1. Smoothing seldom leaves this much of noise."""
 
 _LEAST_EVIDENCE = 0.5
 """What a new line must add on the labels themselves: as much as a useless one does on average."""

@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import expit, logit, ndtri, softmax
 
-from coarsely.core.types import Floats, Ints
+from coarsely.core.types import Array, Floats, Ints
 from coarsely.models.card.problem import Problem
 
 _VARIANCES = np.array([0, 0.1, 0.2, 0.4, 0.8, 1.6, 3.2]) ** 2 / 2
@@ -82,7 +82,7 @@ def _centred(covariance: Floats, weights: Floats) -> Floats:
     return centred
 
 
-def _step(column: _Column, slopes: Floats, curves: Floats, belief: Floats) -> tuple[Floats, Floats]:
+def _step(column: _Column, slopes: Array, curves: Array, belief: Floats) -> tuple[Floats, Floats]:
     """Return the move to the column's posterior mean effect, and each shape's log evidence."""
     roots, total = np.sqrt(curves), curves.sum()
     observed = column.effect + slopes / curves

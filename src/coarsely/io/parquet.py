@@ -1,0 +1,158 @@
+"""The rows of a Parquet file, or of a folder of them. The columns have their types already."""
+
+import copy
+import re
+from collections.abc import Collection, Iterator, Mapping
+from pathlib import Path
+from typing import IO, Any, NamedTuple, Self
+from urllib.parse import unquote
+
+import polars as pl
+
+from coarsely.core.errors import InputError
+from coarsely.core.threads import spans
+from coarsely.core.types import Kind
+from coarsely.io.cells import LINE
+from coarsely.io.header import clean_name
+from coarsely.io.sources import folder_files, is_parquet
+
+_BLOCK_CELLS = 8_000_000
+_TEXTS = pl.String, pl.Categorical, pl.Enum
+_NO_KEY = "__HIVE_DEFAULT_PARTITION__"
+
+
+class _Block(NamedTuple):
+    source: IO[bytes] | Path
+    rows: slice
+    lines_before: int
+
+
+class ParquetRows:
+    """Blocks of bounded size. In a folder, a subfolder such as `year=2025` adds a column."""
+
+    separator = None
+
+    def __init__(self, source: IO[bytes] | Path) -> None:
+        self.notes: dict[str, None] = {}
+        self._folder = source.absolute() if isinstance(source, Path) else None
+        sources = [source] if self._folder is None else self._files(self._folder)
+        surveys = [self._survey(each) for each in sources]
+        self._schema = self._common_schema(sources, [schema for schema, _ in surveys])
+        self.names = [clean_name(name) for name in self._schema]
+        if len(set(self.names)) < len(self.names):
+            raise InputError("Two columns have names that differ only in spaces. Rename one.")
+        self._blocks: list[_Block] = []
+        n_lines = 0
+        for each, (_, n_rows) in zip(sources, surveys, strict=True):
+            n_blocks = 1 + n_rows * len(self.names) // _BLOCK_CELLS
+            runs = spans(n_rows, max(1, -(-n_rows // n_blocks)))
+            self._blocks += [_Block(each, rows, n_lines + rows.start) for rows in runs]
+            n_lines += n_rows
+
+    def split(self) -> list[Self]:
+        """Return a reader for each block."""
+        readers = [copy.copy(self) for _ in self._blocks]
+        for reader, block in zip(readers, self._blocks, strict=True):
+            reader._blocks = [block]
+        return readers
+
+    def blocks(self, only: Collection[str] | None = None) -> Iterator[pl.DataFrame]:
+        columns = [
+            pl.selectors.by_name(stored).cast(dtype).alias(name)
+            for name, (stored, dtype) in zip(self.names, self._schema.items(), strict=True)
+            if only is None or name in only
+        ]
+        for source, rows, before in self._blocks:
+            cells = self._scan(source)[rows].select(columns).collect()
+            yield cells.with_columns(pl.int_range(before + 1, before + 1 + pl.len()).alias(LINE))
+
+    def spare_columns(self, cells: pl.DataFrame) -> list[str]:
+        index = r"__index_level_\d+__|__null_dask_index__"
+        return [name for name in self.names if re.fullmatch(index, name)]
+
+    def as_stored(self, cells: pl.DataFrame, kinds: Mapping[str, Kind]) -> pl.DataFrame:
+        """Keep the stored types, but for categories and codes, which become text."""
+        return pl.DataFrame(_stored(column, kinds.get(column.name)) for column in cells)
+
+    def _files(self, folder: Path) -> list[IO[bytes] | Path]:
+        files = {path: is_parquet(path) for path in folder_files(folder)}
+        if not any(files.values()):
+            raise InputError("The folder holds no Parquet file. Name a file, or another folder.")
+        if others := [path.name for path, wanted in files.items() if not wanted]:
+            self.notes[f"Left out {len(others):,} file(s) not in Parquet, such as {others[0]}."] = (
+                None
+            )
+        return [path for path, wanted in files.items() if wanted]
+
+    def _scan(self, source: IO[bytes] | Path) -> pl.LazyFrame:
+        frame = pl.scan_parquet(source, glob=False)
+        if not isinstance(source, Path) or self._folder is None:
+            return frame
+        keys = _keys(source.parent.relative_to(self._folder))
+        absent = {name: text for name, text in keys.items() if name not in frame.collect_schema()}
+        return frame.with_columns(
+            **{name: pl.lit(text, pl.String) for name, text in absent.items()}
+        )
+
+    def _survey(self, source: IO[bytes] | Path) -> tuple[pl.Schema, int]:
+        try:
+            frame = self._scan(source)
+            return frame.collect_schema(), frame.select(pl.len()).collect().item()
+        except pl.exceptions.ComputeError as error:
+            raise InputError(f"{self._name(source)} is damaged or cut short ({error}).") from error
+
+    def _common_schema(
+        self, sources: list[IO[bytes] | Path], schemas: list[pl.Schema]
+    ) -> pl.Schema:
+        """Files may differ in the order of columns and the width of numbers, and in no more."""
+        common = schemas[0]
+        for source, schema in zip(sources, schemas, strict=True):
+            if schema == common:
+                continue
+            shared = [name for name in common if name in schema]
+            odd = sorted({*common, *schema}.difference(shared))
+            odd += [name for name in shared if not _alike(common[name], schema[name])]
+            if odd:
+                here, before = (each.get(odd[0], "absent") for each in (schema, common))
+                raise InputError(
+                    f"Column {odd[0]!r} is {here} in {self._name(source)}, but {before} in the "
+                    "files before it. Keep only the files of one table in the folder."
+                )
+            empty = [pl.DataFrame(schema=each).select(shared) for each in (common, schema)]
+            common = pl.concat(empty, how="vertical_relaxed").schema
+        return common
+
+    def _name(self, source: IO[bytes] | Path) -> str:
+        if isinstance(source, Path) and self._folder is not None:
+            return str(source.relative_to(self._folder))
+        return "The file"
+
+
+def _keys(folder: Path) -> dict[str, str | None]:
+    pairs = (unquote(part).partition("=") for part in folder.parts)
+    return {name: None if text == _NO_KEY else text for name, sign, text in pairs if sign}
+
+
+def _alike(first: pl.DataType, second: pl.DataType) -> bool:
+    families = {
+        "number" if dtype.is_numeric() else "text" if dtype in _TEXTS else dtype.base_type()
+        for dtype in (first, second)
+        if dtype != pl.Null
+    }
+    return len(families) < 2
+
+
+def _stored(column: pl.Series, kind: Kind | None) -> pl.Series:
+    if column.dtype in _TEXTS:
+        return column.cast(pl.String)
+    whole = column.dtype.is_integer() or (column.dtype == pl.Decimal and not column.dtype.scale)  # type: ignore[attr-defined]
+    if whole and (kind == "category" or _is_too_long(column)):
+        return column.cast(pl.Float64 if kind == "number" else pl.String)
+    if kind == "category" and column.dtype.is_float():
+        return column.fill_nan(None).cast(pl.String).str.strip_suffix(".0")
+    return column.cast(pl.Float64) if column.dtype == pl.Decimal else column
+
+
+def _is_too_long(wholes: pl.Series) -> bool:
+    ends: list[Any] = [wholes.min(), wholes.max()]
+    return any(abs(end or 0) > 2**53 for end in ends)
