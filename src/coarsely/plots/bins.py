@@ -1,6 +1,7 @@
 """Figures of bins and of screening."""
 
 from collections.abc import Callable
+from textwrap import TextWrapper
 
 import numpy as np
 import plotly.graph_objects as go
@@ -10,17 +11,20 @@ from coarsely.binning.bins import ColumnBins
 from coarsely.binning.tables import bin_table, summary_row
 from coarsely.core.types import Name
 from coarsely.counts.target import Target
-from coarsely.plots.style import BLUE, PALE, as_text, styled
+from coarsely.plots.style import BLUE, PALE, as_label, as_text, styled
 from coarsely.screening.selector import Chi2Selector
 
 _MOST_BARS = 30
+_LINES = TextWrapper(20, max_lines=4, break_long_words=False, break_on_hyphens=False)
 
 
 def bins_figure(name: Name, bins: ColumnBins, target: Target) -> go.Figure:
     """Draw a column's counts as bars, and its event rate (or mean) as points."""
     table = bin_table(bins, target)
-    places, labels = np.arange(len(table["bin"])), list(map(as_text, table["bin"]))
+    places, whole = np.arange(len(table["bin"])), list(map(as_text, table["bin"]))
+    labels = ["<br>".join(map(as_label, _LINES.wrap(label))) for label in table["bin"]]
     figure = go.Figure(go.Bar(x=places, y=table["count"], name="rows", marker_color=PALE))
+    figure.update_traces(customdata=whole, hovertemplate="%{customdata}: %{y:,}")
     # A line joins only the bins that have an order.
     joined = sum(0 <= code < bins.n_bins for code in table["code"]) if hasattr(bins, "cuts") else 0
     rates = [key for key in table if key in ("event_rate", "mean") or key.startswith("rate_")]
@@ -32,6 +36,7 @@ def bins_figure(name: Name, bins: ColumnBins, target: Target) -> go.Figure:
             mode="lines+markers",
             marker={"size": 9} | ({"color": BLUE} if len(rates) == 1 else {}),
             yaxis="y2",
+            cliponaxis=False,
         )
     is_rate = target.task == "classes"
     figure.update_layout(
@@ -67,12 +72,13 @@ def screening_figure(selector: Chi2Selector) -> go.Figure:
     shown = sorted(usable, key=lambda j: tests[j].log_p)[:_MOST_BARS][::-1]
     bars = go.Bar(
         x=[tests[j].cramers_v for j in shown],
-        y=[as_text(selector.schema_.names[j]) for j in shown],
+        y=np.arange(len(shown)),
         orientation="h",
         marker_color=[BLUE if kept[j] else PALE for j in shown],
     )
     figure = go.Figure(bars, {"height": 140 + 22 * len(shown)})
-    figure.update_yaxes(type="category", automargin=True)
+    names = [as_label(selector.schema_.names[j]) for j in shown]
+    figure.update_yaxes(tickvals=bars.y, ticktext=names, ticklabelstandoff=6, automargin=True)
     return styled(figure, "Columns by p-value, lowest first; dark ones are kept", "Cramér's V")
 
 

@@ -8,10 +8,9 @@ import plotly.graph_objects as go
 from coarsely.core.checks import check_int
 from coarsely.models.calf import CalfModel
 from coarsely.models.findings import STABLE_SHARE, AucPath, PermutationTest, SelectionFrequency
-from coarsely.plots.style import BLUE, GREY, ORANGE, PALE, as_text, styled
+from coarsely.plots.style import BLUE, GREY, ORANGE, PALE, as_label, as_text, styled
 
 _LEGEND_BELOW = {"orientation": "h", "y": 0, "yref": "container", "yanchor": "bottom"}
-_LABEL_LENGTH = 40
 
 
 def draw_terms(model: CalfModel) -> go.Figure:
@@ -101,10 +100,9 @@ def draw_permutation_test(test: PermutationTest) -> go.Figure:
 
 
 def _label_rows(figure: go.Figure, names: Sequence[str]) -> None:
-    labels = [name if len(name) <= _LABEL_LENGTH else name[:_LABEL_LENGTH] + "…" for name in names]
     figure.update_yaxes(
         tickvals=np.arange(len(names)),
-        ticktext=list(map(as_text, labels)),
+        ticktext=list(map(as_label, names)),
         ticklabelstandoff=6,
         range=[len(names) - 0.4, -0.6],
         zeroline=False,

@@ -98,12 +98,7 @@ class ChiSquare:
             self._frame(counts, rows.tolist(), columns.tolist(), colX, colY)
             for counts in (observed.astype(np.int64), expected_counts(observed))
         )
-        important = found.p < alpha
-        name = one_line(str(colX))
-        if important:
-            print(f"{name} is IMPORTANT for Prediction")
-        else:
-            print(f"{name} is NOT an important predictor. (Discard {name} from model)")
+        self._print_chisquare_result(colX, alpha)
         return PairResult(
             colX,
             found.statistic,
@@ -112,9 +107,17 @@ class ChiSquare:
             found.log_p,
             found.cramers_v,
             found.test,
-            important,
+            found.p < alpha,
             found.reason(found.p, alpha),
         )
+
+    def _print_chisquare_result(self, colX: Name, alpha: float) -> None:
+        """Print the verdict of the last test. A subclass may word it otherwise."""
+        name = one_line(str(colX))
+        if self.p is not None and self.p < alpha:
+            print(f"{name} is IMPORTANT for Prediction")
+        else:
+            print(f"{name} is NOT an important predictor. (Discard {name} from model)")
 
     def _frame(self, counts: Any, rows: list[str], columns: list[str], x: Name, y: Name) -> Any:
         library = library_of(self.df)
