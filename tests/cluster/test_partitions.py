@@ -139,3 +139,11 @@ def test_drift(in_process):
     frame = book(3000)
     model = co.Scorecard().fit(frame[FEATURES][:1500], frame["bad"][:1500])
     pd.testing.assert_frame_equal(co.drift(model, scattered(frame)), co.drift(model, frame))
+
+
+def test_columns_of_parquet_files_stay_lined_up(in_process, tmp_path):
+    frame = book(3000)
+    dd.from_pandas(frame, npartitions=12).to_parquet(tmp_path)
+    lazy = dd.read_parquet(tmp_path)
+    found = co.Scorecard().fit(lazy[FEATURES], lazy["bad"], lazy["weight"])
+    assert str(found) == str(co.Scorecard().fit(frame[FEATURES], frame["bad"], frame["weight"]))

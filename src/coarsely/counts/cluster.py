@@ -57,10 +57,6 @@ class Partitions(Parts[Item]):
     def npartitions(self) -> int:
         return len(self.delayed)
 
-    def to_delayed(self) -> Sequence[Any]:
-        """Pass for a Dask collection."""
-        return self.delayed
-
 
 class ClusterDataset(Dataset):
     def exact_quantiles(self, n_bins: int) -> dict[int, Floats]:
@@ -127,7 +123,7 @@ def read_partitions(
     X: Any, y: Any, sample_weight: Any, need: Need, guidance: Name | None, specials: SpecialValues
 ) -> Dataset:
     """Read a Dask DataFrame, or `Partitions` of polars frames."""
-    frames = X.to_delayed()
+    frames = _delayed(X)
     example = frames[0].clear(1).compute() if isinstance(X, Partitions) else X._meta_nonempty
     source, without = Source(example), []
     if guidance is not None:
@@ -165,7 +161,15 @@ def _beside(frames: Sequence[Any], column: Any, name: str) -> Sequence[Any]:
             f"With a Dask DataFrame, {name} must be a Dask Series with the same partitions, "
             "such as one of its columns."
         )
-    return list(column.to_delayed())
+    return _delayed(column)
+
+
+def _delayed(collection: Any) -> Sequence[Any]:
+    if isinstance(collection, Partitions):
+        return collection.delayed
+    # Dask joins small files when few columns are read, and then y would not line up with X.
+    with dask.config.set({"optimization.tune.active": False}):
+        return list(collection.to_delayed())
 
 
 def _survey(piece: tuple[Any, Any, Any]) -> _Survey:

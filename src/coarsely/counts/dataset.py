@@ -113,7 +113,7 @@ class Dataset:
 
     def count_levels(self, columns: Iterable[int]) -> dict[int, KeyedCounts]:
         """Return the count table, by level, of each category column among `columns`."""
-        texts = [j for j in columns if self.schema.kinds[j] == "category"]
+        texts = self._texts(columns)
         count = partial(_count_levels, columns=texts, n_jobs=self.n_jobs)
         return self.parts.reduce(count, _merge_each) if texts else {}
 
@@ -124,8 +124,29 @@ class Dataset:
     def map_sample(
         self, function: Callable[[Distinct], Result], columns: Sequence[int]
     ) -> dict[int, Result]:
-        """Apply `function` to the distinct values of each column, in the fixed sample of rows."""
-        return self._map_distinct(function, columns, *self._sample(columns))
+        """Apply `function` to the distinct values of numeric columns, in the fixed sample."""
+        return self.survey(function, columns)[0] if columns else {}
+
+    def survey(
+        self, function: Callable[[Distinct], Result], columns: Sequence[int]
+    ) -> tuple[dict[int, Result], dict[int, KeyedCounts]]:
+        """Do `map_sample` on the numbers among `columns` and `count_levels`, in a single pass."""
+        numeric = [j for j in columns if self.schema.kinds[j] != "category"]
+        rows, starts = spread_rows(self.n_rows, SAMPLE_ROWS), [0, *accumulate(self.lengths)]
+        take = partial(_take, rows=rows, starts=starts, columns=numeric, n_jobs=self.n_jobs)
+        count = partial(_count_levels, columns=self._texts(columns), n_jobs=self.n_jobs)
+        pieces, levels = self.parts.reduce(
+            lambda part: ([take(part)], count(part)),
+            lambda first, second: (first[0] + second[0], _merge_each(first[1], second[1])),
+        )
+        values, weights = zip(*pieces, strict=True)
+        matrix = values[0] if len(values) == 1 else np.concatenate(values, axis=1)
+        block = Block(matrix.T, np.arange(len(numeric)), np.array(numeric, np.int64))
+        carried = None if weights[0] is None else np.concatenate(weights)
+        return self._map_distinct(function, numeric, Numbers([block], len(rows)), carried), levels
+
+    def _texts(self, columns: Iterable[int]) -> list[int]:
+        return [j for j in columns if self.schema.kinds[j] == "category"]
 
     def exact_quantiles(self, n_bins: int) -> dict[int, Floats]:
         """Return quantile cuts of each numeric column, from all of its rows."""
@@ -148,17 +169,6 @@ class Dataset:
         work = numbers.size * _SORT_COST if numbers.n_rows > 2000 else 0
         found = map_threads(apply, numbers.column_groups(), self.n_jobs, work)
         return dict(sorted((pair for pairs in found for pair in pairs), key=lambda pair: pair[0]))
-
-    def _sample(self, columns: Sequence[int]) -> tuple[Numbers, Floats | None]:
-        if not columns:
-            return Numbers([], 0), None
-        rows = spread_rows(self.n_rows, SAMPLE_ROWS)
-        starts = [0, *accumulate(self.lengths)]
-        take = partial(_take, rows=rows, starts=starts, columns=columns, n_jobs=self.n_jobs)
-        values, weights = zip(*self.parts.reduce(take, operator.add), strict=True)
-        matrix = values[0] if len(values) == 1 else np.concatenate(values, axis=1)
-        block = Block(matrix.T, np.arange(len(columns)), np.array(columns))
-        return Numbers([block], len(rows)), None if weights[0] is None else np.concatenate(weights)
 
 
 def spread_rows(n_rows: int, most: int) -> Ints:
@@ -227,7 +237,7 @@ def _count_values(part: Part, column: int) -> KeyedCounts:
 
 def _take(
     part: Part, rows: Ints, starts: list[int], columns: Sequence[int], n_jobs: int | None
-) -> list[tuple[Floats, Floats | None]]:
+) -> tuple[Floats, Floats | None]:
     own = rows_within(rows, *starts[part.index : part.index + 2])
     taken = np.empty((len(columns), len(own)))
     places = np.zeros(len(part.table.schema.names), np.int64)
@@ -241,4 +251,4 @@ def _take(
     blocks = part.table.numbers.only(columns).blocks
     tasks = [(b, span) for b in blocks for span in spans(len(own), 64 + 65_536 // len(b.columns))]
     map_threads(copy, tasks, n_jobs, taken.size)
-    return [(taken, None if part.outcome.weights is None else part.outcome.weights[own])]
+    return taken, None if part.outcome.weights is None else part.outcome.weights[own]

@@ -45,11 +45,9 @@ def count_levels(data: Dataset, smallest_class: float) -> list[Levels]:
             return column.values, quantile_cuts(column, MOST_LEVELS)
         return None, quantile_cuts(column, n_bins)
 
-    kinds, found = data.schema.kinds, data.map_sample(cut, data.numeric)
+    kinds = data.schema.kinds
+    found, texts = data.survey(cut, range(len(kinds)))
     tables = data.count({j: cuts for j, (_, cuts) in found.items()})
     levels = {j: Levels(table, kinds[j], *found[j]) for j, table in tables.items()}
-    levels |= {
-        j: Levels(table, "category", keys)
-        for j, (keys, table) in data.count_levels(range(len(kinds))).items()
-    }
+    levels |= {j: Levels(table, "category", keys) for j, (keys, table) in texts.items()}
     return [levels[j] for j in range(len(kinds))]

@@ -86,8 +86,8 @@ def code_columns(
     """Code the `wanted` columns, less any identifier that is not `required`."""
     bins: dict[int, ColumnBins] = {}
     identifiers, kinds, every_row = [], data.schema.kinds, min(data.n_rows, SAMPLE_ROWS)
-    numeric = [j for j in wanted if kinds[j] != "category"]
-    for j, (cuts, n_whole) in data.map_sample(_round_quantiles, numeric).items():
+    numbers, texts = data.survey(_round_quantiles, wanted)
+    for j, (cuts, n_whole) in numbers.items():
         # A running number could be a real measurement, so its name must say that it is a key.
         named_as_key = _KEY_NAME.search(str(data.schema.names[j]))
         if named_as_key and n_whole >= max(10, 0.99 * every_row) and j not in required:
@@ -97,7 +97,7 @@ def code_columns(
         assert kind != "category"
         counts = np.zeros((len(edges) + len(data.specials[j]), 2))
         bins[j] = NumberBins(kind, edges, np.array(data.specials[j]), counts)
-    for j, levels in data.count_levels(wanted).items():
+    for j, levels in texts.items():
         sizes = levels.table.sum(axis=1)
         if is_identifier(sizes[:-1]) and j not in required:
             identifiers.append(j)
