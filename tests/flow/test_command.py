@@ -121,8 +121,8 @@ def test_the_report_draws_offline_and_names_stay_text(flow, frame, tmp_path):
         )
         page = browser.new_page()
         page.on("request", lambda request: requests.append(request.url))
-        page.on("console", complaints.append)
-        page.on("pageerror", complaints.append)
+        page.on("console", lambda message: complaints.append(message))
+        page.on("pageerror", lambda error: complaints.append(error))
         page.goto((tmp_path / "flow.html").as_uri())
         page.wait_for_selector(".barlayer .point")
         assert page.locator(".js-plotly-plot").count() == 3
