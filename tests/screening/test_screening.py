@@ -98,7 +98,7 @@ def test_fisher_matches_scipy(small, large):
 
 def test_a_strong_column_with_rare_levels_is_not_capped_by_the_number_of_draws():
     result = result_for([[300, 5, 1, 1], [5, 300, 1, 0]])
-    assert result.test == "Monte Carlo"
+    assert result.test == "exact bound"
     assert result.log_p < -300
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -39,9 +39,9 @@ class Cells:
     ordered: bool
     """False for levels, whose order is only that of their outcome."""
 
-    @property
+    @cached_property
     def weights(self) -> Floats:
-        return self.target.weights(self.table)
+        return np.ascontiguousarray(self.target.weights(self.table))
 
     def least_weight(self, size: float) -> float:
         """Turn a least bin size, a share below 1 or else a number of rows, into a weight."""

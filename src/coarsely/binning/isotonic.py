@@ -57,7 +57,7 @@ class IsotonicBinning(Binner):
             weights = cells.weights
             means = _sums(cells) / weights
             if not cells.ordered and cells.target.n_columns == 2:
-                return least_squares_runs(means, np.array(weights), max_bins)
+                return least_squares_runs(means, weights, max_bins)
             fits = [(isotonic_regression(sign * means, weights=weights), sign) for sign in signs]
             fit, _ = min(fits, key=lambda pair: weights @ (pair[0].x - pair[1] * means) ** 2)
             rises = np.diff(fit.x) > 1e-12 * np.abs(fit.x[1:])

@@ -1,6 +1,6 @@
 """The bins of highest information value, by exact dynamic programming."""
 
-from typing import Any, Literal
+from typing import Any, Literal, TypeAlias
 
 import numpy as np
 
@@ -18,6 +18,7 @@ from coarsely.counts.evidence import run_values
 from coarsely.counts.specials import SpecialValues
 
 _QUANTILES, _MOST_LEAVES, _CELLS_OF_LONG_TABLES = 100, 50, 256
+_Rates: TypeAlias = tuple[Floats, Floats, float]
 
 # The directions that the rate takes, in turn. Where there are several shapes the best is kept.
 _SHAPES: dict[str | None, list[tuple[float, ...]]] = {
@@ -92,12 +93,15 @@ def _fine_grid(data: Dataset, ranges: Floats) -> Cuts:
 
 
 def _optimal_bins(cells: Cells, max_bins: int, least: float, shapes: list[Any]) -> Ints:
-    sizes = np.array(cells.weights)
-    splits = tree_splits(cells, len(sizes), max(least, sizes.sum() / _MOST_LEAVES))
-    starts = np.unique(np.concatenate([[0], quantile_boundaries(sizes, _QUANTILES), splits]))
+    sizes = cells.weights
+    opens = np.zeros(len(sizes), bool)
+    opens[tree_splits(cells, len(sizes), max(least, sizes.sum() / _MOST_LEAVES))] = True
+    opens[0] = opens[quantile_boundaries(sizes, _QUANTILES)] = True
+    starts = opens.nonzero()[0]
     table = np.add.reduceat(cells.table, starts)
-    mass = np.append(0, cells.target.weights(table).cumsum())
-    sums = np.append(0, table[:, 1].cumsum())
+    mass, sums = np.zeros((2, len(starts) + 1))
+    np.add.reduceat(sizes, starts).cumsum(out=mass[1:])
+    table[:, 1].cumsum(out=sums[1:])
     if cells.target.task == "classes":
         values = run_values(table, cells.totals, least)
     else:
@@ -105,90 +109,97 @@ def _optimal_bins(cells: Cells, max_bins: int, least: float, shapes: list[Any]) 
         weights, gaps = mass - mass[:, None], sums - sums[:, None]
         values = np.full(weights.shape, -np.inf)
         np.divide(gaps**2, weights, out=values, where=(weights >= least) & (weights > 0))
-    most = min(max_bins, len(table), max(1, int(mass[-1] / least)) if least else max_bins)
-    found = [best_partition(values, mass, sums, most, np.array(shape)) for shape in shapes]
-    opening: Ints = max(found, key=lambda pair: pair[0])[1]
-    return starts[opening]
+    best, toll = (0.0, starts[:0]), 1e-12 * max(values.max(), 1e-3)  # a bin must truly add
+    for shape in map(np.array, shapes):
+        # Not counting the bins is many times faster, and most often gives few enough.
+        found = _best_partition(values, mass, sums, shape, toll, 0)
+        if len(found[1]) >= max_bins and found[0] > best[0]:
+            found = _best_partition(values, mass, sums, shape, toll, max_bins)
+        best = found if found[0] > best[0] else best
+    return starts[best[1]]
 
 
 @kernel
-def best_partition(
-    values: Floats, mass: Floats, sums: Floats, max_bins: int, directions: Floats
+def _best_partition(
+    values: Floats, mass: Floats, sums: Floats, directions: Floats, toll: float, max_bins: int
 ) -> tuple[float, Ints]:
     """Return the highest total of `values[i, j]` over bins `i:j`, and where later bins open.
 
     `mass` and `sums` are running totals, which give each bin's rate. From bin to bin the rate
-    moves in the first of `directions` (0 is free), and after some point in the next.
+    moves in the first of `directions` (0 is free), and after some point in the next. Each bin
+    after the first costs `toll`. With `max_bins` 0 there may be any number of bins.
     """
-    n = len(mass) - 1
-    # best[phase, j, i, k]: the highest total of k + 1 bins over cells :j, the last being i:j.
-    best = np.full((len(directions), n + 1, n, max_bins), -np.inf)
+    n, step = len(mass) - 1, int(max_bins > 0)
+    # best[phase, k, j, i]: the highest total of k + 1 bins over cells :j, the last being i:j.
+    best = np.full((len(directions), max(max_bins, 1), n + 1, n), -np.inf)
     for phase in range(len(directions)):
-        here, direction = best[phase], directions[phase]
+        here, earlier = best[phase], best[max(phase - 1, 0)]
         for j in range(1, n + 1):
-            here[j, 0, 0] = values[0, j]
+            here[0, j, 0] = values[0, j]
         for i in range(1, n):
-            _extend(here, best[max(phase - 1, 0)], values, mass, sums, direction, i)
+            _extend(here, earlier, values[i], (mass, sums, directions[phase]), i, step, toll)
 
     phase, stop, start, k = len(directions) - 1, n, 0, 0
-    total = best[phase, n, 0, 0]
-    for count in range(max_bins):  # more bins must be truly better
+    for count in range(best.shape[1]):
         for i in range(n):
-            if best[phase, n, i, count] > total + 1e-12 * max(total, 1e-3):
-                total, start, k = best[phase, n, i, count], i, count
-    opening = np.empty(k, np.int64)
-    while k:
-        while phase and best[phase - 1, stop, start, k] == best[phase, stop, start, k]:
+            if best[phase, count, n, i] > best[phase, k, n, start]:
+                start, k = i, count
+    total, opens = best[phase, k, n, start], np.zeros(n, np.bool_)
+    while start:
+        while phase and best[phase - 1, k, stop, start] == best[phase, k, stop, start]:
             phase -= 1
-        opening[k - 1], k = start, k - 1
-        limit = _key(mass, sums, directions[phase], start, stop)
-        stop, highest = start, -np.inf
+        opens[start], k, rates = True, k - step, (mass, sums, directions[phase])
+        limit = _key(rates, start, stop)
+        stop, start, highest = start, 0, -np.inf
         for i in range(stop):
-            fits = _key(mass, sums, directions[phase], i, stop) <= limit
-            if fits and best[phase, stop, i, k] > highest:
-                start, highest = i, best[phase, stop, i, k]
-    return total, opening
+            if _key(rates, i, stop) <= limit and best[phase, k, stop, i] > highest:
+                start, highest = i, best[phase, k, stop, i]
+    return total, np.nonzero(opens)[0]
 
 
 @kernel
-def _key(mass: Floats, sums: Floats, direction: float, start: int, stop: int) -> float:
+def _key(rates: _Rates, start: int, stop: int) -> float:
+    mass, sums, direction = rates
     return float(direction * (sums[stop] - sums[start]) / (mass[stop] - mass[start]))
 
 
 @kernel
 def _extend(
-    here: Floats,
-    earlier: Floats,
-    values: Floats,
-    mass: Floats,
-    sums: Floats,
-    direction: float,
-    i: int,
+    here: Floats, earlier: Floats, values: Floats, rates: _Rates, i: int, step: int, toll: float
 ) -> None:
     """Fill in every bin that opens at cell i, from the bins that close there."""
-    n, max_bins = here.shape[1], here.shape[2]
-    # Sorted by rate, the bins that may come before a new one are a prefix: keep prefix maxima.
-    keys, order, found = np.empty(i), np.empty(i, np.int64), 0
-    for h in range(i):
-        reachable = False
-        for k in range(max_bins - 1):
-            reachable |= here[i, h, k] > -np.inf
-        if reachable:
-            key, place = _key(mass, sums, direction, h, i), found
-            while place and keys[place - 1] > key:
-                keys[place], order[place], place = keys[place - 1], order[place - 1], place - 1
-            keys[place], order[place], found = key, h, found + 1
-    highest = np.full((found + 1, max_bins), -np.inf)
-    for place in range(found):
-        for k in range(max_bins):
-            highest[place + 1, k] = max(highest[place, k], here[i, order[place], k])
-    place = 0
-    for j in range(i + 1, n + 1):
-        if values[i, j] > -np.inf:
-            key = _key(mass, sums, direction, i, j)
-            while place < found and keys[place] <= key:
-                place += 1
-            while place and keys[place - 1] > key:
-                place -= 1
-            for k in range(1, max_bins):
-                here[j, i, k] = max(earlier[j, i, k], highest[place, k - 1] + values[i, j])
+    keys, totals = np.empty(i), np.empty(i)
+    for k in range(step, len(here)):
+        # A bin before this one matters only if none has both a lower rate and a higher total.
+        # Those that do form a short staircase, rising in both.
+        n_stairs = 0
+        for h in range(i):
+            total = here[k - step, i, h]
+            if total == -np.inf:
+                continue
+            key, above = _key(rates, h, i), n_stairs
+            while above and keys[above - 1] > key:
+                above -= 1
+            if above and totals[above - 1] >= total:
+                continue
+            kept = above
+            while kept < n_stairs and totals[kept] <= total:
+                kept += 1
+            if kept == above:
+                for stair in range(n_stairs, above, -1):
+                    keys[stair], totals[stair] = keys[stair - 1], totals[stair - 1]
+            else:
+                for stair in range(above + 1, n_stairs + above + 1 - kept):
+                    source = stair + kept - above - 1
+                    keys[stair], totals[stair] = keys[source], totals[source]
+            keys[above], totals[above], n_stairs = key, total, n_stairs + above + 1 - kept
+        place = 0
+        for j in range(i + 1, len(values)):
+            if values[j] > -np.inf:
+                key = _key(rates, i, j)
+                while place < n_stairs and keys[place] <= key:
+                    place += 1
+                while place and keys[place - 1] > key:
+                    place -= 1
+                before = totals[place - 1] if place else -np.inf
+                here[k, j, i] = max(earlier[k, j, i], before + values[j] - toll)

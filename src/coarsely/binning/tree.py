@@ -65,7 +65,7 @@ SupervisedBinning = TreeBinning
 
 def tree_splits(cells: Cells, depth: int, least: float) -> Ints:
     """Return the cells that open a leaf, in a tree whose leaves weigh at least `least`."""
-    weights, sums = np.array(cells.weights), cells.table
+    weights, sums = cells.weights, cells.table
     if cells.target.task == "continuous":
         sums = sums[:, 1:] - weights[:, None] * (cells.totals[1] / cells.totals[0])
     return _grow(weights, sums, min(depth, len(weights)), least)

@@ -6,6 +6,7 @@ kernels see contiguous float64 alone, and extra memory does not grow with the ro
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -16,6 +17,10 @@ from coarsely.core.types import Array, Floats, Ints
 _TILE_VALUES = 65_536
 _STRIPE_ROWS = 131_072
 _MAX_STRIPES = 64
+_NEIGHBOURS = 5
+
+FOLD = 64
+"""A full tile's height is a multiple of this."""
 
 
 @dataclass(frozen=True)
@@ -30,14 +35,29 @@ class Block:
     def is_row_major(self) -> bool:
         return abs(self.matrix.strides[0]) > abs(self.matrix.strides[1]) and len(self.picks) > 1
 
+    @cached_property
+    def _run(self) -> slice | None:
+        first, n = int(self.picks[0]), len(self.picks)
+        return slice(first, first + n) if n == 1 or (np.diff(self.picks) == 1).all() else None
+
+    def stored(self, rows: slice | Ints) -> Array:
+        """Return these rows as they are stored, without a copy where that is possible."""
+        if isinstance(rows, slice):
+            return self.matrix[rows, self._run or self.picks]
+        # take() is much faster than indexing, but first copies an array that is not in C order.
+        chosen = self.matrix.take(rows, 0) if self.matrix.flags.c_contiguous else self.matrix[rows]
+        return chosen[:, self._run or self.picks]
+
     def read(self, rows: slice | Ints) -> Floats:
         """Return these rows with one column of the table in each row of the result."""
-        first, last = self.picks[0], self.picks[-1]
-        adjacent = len(self.picks) == 1 or (np.diff(self.picks) == 1).all()
-        picked = (
-            self.matrix[rows, first : last + 1] if adjacent else self.matrix[rows][:, self.picks]
-        )
-        return frozen(picked.T, np.float64)
+        return frozen(self.stored(rows).T, np.float64)
+
+    def copy(self) -> Floats:
+        """Return all rows like `read`, in a new array."""
+        columns = np.empty((len(self.picks), len(self.matrix)))
+        for rows in Stripe(self, slice(0, len(self.matrix))).runs():
+            columns[:, rows] = self.stored(rows).T
+        return columns
 
     def narrowed(self, which: slice | Array) -> "Block":
         return Block(self.matrix, self.picks[which], self.columns[which])
@@ -54,10 +74,12 @@ class Stripe:
     def columns(self) -> Ints:
         return self.block.columns
 
+    def runs(self) -> list[slice]:
+        height = max(1, _TILE_VALUES // len(self.columns) // FOLD) * FOLD
+        return spans(self.rows.stop, height, self.rows.start)
+
     def tiles(self) -> Iterator[tuple[slice, Floats]]:
-        height = max(1, _TILE_VALUES // len(self.columns))
-        for rows in spans(self.rows.stop, height, self.rows.start):
-            yield rows, self.block.read(rows)
+        return ((rows, self.block.read(rows)) for rows in self.runs())
 
 
 @dataclass(frozen=True)
@@ -93,8 +115,13 @@ class Numbers:
 
     def column_groups(self) -> list[Block]:
         """Split into tasks that each see whole columns."""
-        width = max(1, _TILE_VALUES // max(self.n_rows, 1))
-        return [b.narrowed(which) for b in self.blocks for which in spans(len(b.columns), width)]
+        groups = []
+        for block in self.blocks:
+            # A lone column of a row-major array is as slow to read as several together.
+            together = min(_NEIGHBOURS, len(block.columns) // 4) * block.is_row_major
+            width = max(1, together, _TILE_VALUES // max(self.n_rows, 1))
+            groups += [block.narrowed(which) for which in spans(len(block.columns), width)]
+        return groups
 
     def column(self, column: int) -> Floats:
         return frozen(self.only([column]).blocks[0].read(slice(None))[0], np.float64)

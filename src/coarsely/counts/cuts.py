@@ -18,11 +18,16 @@ class Distinct(NamedTuple):
 
 
 def distinct_values(
-    values: Array, weights: Floats | None = None, specials: Floats = NO_VALUES
+    values: Array,
+    weights: Floats | None = None,
+    specials: Floats = NO_VALUES,
+    *,
+    overwrite: bool = False,
 ) -> Distinct:
     """Leave out missing, special and weightless rows. Infinities count with the nearest end."""
     if weights is None:
-        ordered, carried = np.sort(values), NO_VALUES
+        ordered, carried = values if overwrite else values.copy(), NO_VALUES
+        ordered.sort()
     else:
         order = np.argsort(values)
         ordered, carried = values[order], frozen(weights[order], np.float64)
@@ -100,6 +105,8 @@ def quantile_boundaries(weights: Floats, n_bins: int) -> Ints:
         starts[n_pieces], mass = i, 0.0
         if weights[i] >= heavy and spare > 0:
             shares[n_pieces], spare, mass, i = 1, spare - 1, weights[i], i + 1
+        elif heaviest < heavy:
+            mass, i = total, n
         else:
             while i < n and (weights[i] < heavy or spare == 0):
                 mass, i = mass + weights[i], i + 1

@@ -162,8 +162,10 @@ class Dataset:
         weights: Floats | None,
     ) -> dict[int, Result]:
         def apply(block: Block) -> list[tuple[int, Result]]:
-            pairs = zip(block.columns.tolist(), block.read(slice(None)), strict=True)
-            return [(j, function(distinct_values(x, weights, self.specials[j]))) for j, x in pairs]
+            return [
+                (j, function(distinct_values(values, weights, self.specials[j], overwrite=True)))
+                for j, values in zip(block.columns.tolist(), block.copy(), strict=True)
+            ]
 
         numbers = numbers.only(columns)
         work = numbers.size * _SORT_COST if numbers.n_rows > 2000 else 0
@@ -246,7 +248,7 @@ def _take(
     def copy(task: tuple[Block, slice]) -> None:
         block, span = task
         chosen = span if len(own) == part.table.n_rows else own[span]
-        taken[places[block.columns], span] = block.read(chosen)
+        taken[places[block.columns], span] = block.stored(chosen).T
 
     blocks = part.table.numbers.only(columns).blocks
     tasks = [(b, span) for b in blocks for span in spans(len(own), 64 + 65_536 // len(b.columns))]

@@ -3,9 +3,9 @@
 import numpy as np
 
 from coarsely.core.kernels import kernel
-from coarsely.core.numbers import Numbers, Stripe
+from coarsely.core.numbers import FOLD, Numbers, Stripe
 from coarsely.core.threads import map_threads
-from coarsely.core.types import Floats, Ints
+from coarsely.core.types import Array, Floats, Ints
 from coarsely.counts.grid import NO_VALUES, Grid
 
 
@@ -23,13 +23,15 @@ def column_ranges(
         columns = stripe.columns
         extremes = np.repeat([[np.inf], [-np.inf]], len(columns), axis=1)
         plain = not len(weights) and not len(specials.marks)
-        for rows, tile in stripe.tiles():
+        for rows in stripe.runs():
             if plain:
-                lows, highs = np.fmin.reduce(tile, axis=1), np.fmax.reduce(tile, axis=1)
+                stored = stripe.block.stored(rows)
+                lows, highs = _down_columns(np.fmin, stored), _down_columns(np.fmax, stored)
             if plain and not (np.isinf(lows).any() or np.isinf(highs).any()):
                 np.fmin(extremes[0], lows, out=extremes[0])
                 np.fmax(extremes[1], highs, out=extremes[1])
             else:
+                tile = stripe.block.read(rows)
                 _widen(tile, specials.marks, bounds, columns, weights[rows], extremes)
         return columns, extremes
 
@@ -38,6 +40,13 @@ def column_ranges(
         ranges[0, columns] = np.minimum(ranges[0, columns], lows)
         ranges[1, columns] = np.maximum(ranges[1, columns], highs)
     return ranges
+
+
+def _down_columns(extreme: np.ufunc, values: Array) -> Array:
+    if values.flags.c_contiguous and len(values) % FOLD == 0 and values.shape[1] > 1:
+        # NumPy is slow down a narrow row-major array, so lay many rows side by side first.
+        values = extreme.reduce(values.reshape(len(values) // FOLD, -1)).reshape(FOLD, -1)
+    return np.asarray(extreme.reduce(values))
 
 
 @kernel
