@@ -74,8 +74,8 @@ class Stripe:
     def columns(self) -> Ints:
         return self.block.columns
 
-    def runs(self) -> list[slice]:
-        height = max(1, _TILE_VALUES // len(self.columns) // FOLD) * FOLD
+    def runs(self, n_tiles: int = 1) -> list[slice]:
+        height = max(1, n_tiles * _TILE_VALUES // len(self.columns) // FOLD) * FOLD
         return spans(self.rows.stop, height, self.rows.start)
 
     def tiles(self) -> Iterator[tuple[slice, Floats]]:

@@ -19,7 +19,8 @@ from coarsely.core.types import Array, Codes, Floats, Ints
 NO_VALUES = frozen([], np.float64)
 _NO_LABELS = frozen([], np.int32)
 _RUN = 1024  # values located at a time, so that they stay in the fastest cache
-_FEW_CUTS = 32
+_FEW_CUTS, _STRETCHES = 32, 16
+_LANES = 4
 
 
 @dataclass(frozen=True)
@@ -80,11 +81,13 @@ def count_bins(
         firsts = first_slots[stripe.columns]
         sizes = first_slots[stripe.columns + 1] - firsts
         starts = np.cumsum(sizes) - sizes
-        part = np.zeros((sizes.sum(), outcome.n_columns))
+        # Neighbouring rows add to separate copies of a small table, so as not to wait in turn.
+        roomy = 64 * sizes.max() * outcome.n_columns < stripe.rows.stop - stripe.rows.start
+        lanes = np.zeros((sizes.sum(), _LANES if roomy else 1, outcome.n_columns))
         for rows, tile in stripe.tiles():
             rule = grid.marks, grid.bounds, stripe.columns, starts
-            _tally(tile, rule, labels[rows], weights[rows], amounts[rows], sum_values, part)
-        return np.repeat(firsts - starts, sizes) + np.arange(len(part)), part
+            _tally(tile, rule, labels[rows], weights[rows], amounts[rows], sum_values, lanes)
+        return np.repeat(firsts - starts, sizes) + np.arange(len(lanes)), lanes.sum(axis=1)
 
     table = np.zeros((first_slots[-1], outcome.n_columns))
     for slots, part in map_threads(count, numbers.stripes(), n_jobs, numbers.size):
@@ -142,22 +145,23 @@ def _locate(values: Floats, marks: Floats, bounds: Ints, column: int, slots: Arr
     specials = marks[bounds[2 * column + 1] : bounds[2 * column + 2]]
     n, n_cuts = len(values), len(cuts)
     missing = n_cuts + len(specials) + 1
-    if n_cuts <= _FEW_CUTS:
-        # Comparing with every cut has no branches, and runs on vector instructions.
+    # Comparing with a few cuts, evenly spaced, has no branches and runs on vector instructions.
+    stride = 1 if n_cuts <= _FEW_CUTS else (n_cuts + 1) // _STRETCHES
+    n_compared = n_cuts if n_cuts <= _FEW_CUTS else _STRETCHES - 1
+    for i in range(n):
+        slots[i] = missing if stride == 1 and values[i] != values[i] else 0
+    for k in range(1, n_compared + 1, 3):
+        first = cuts[k * stride - 1]
+        second = cuts[(k + 1) * stride - 1] if k + 1 <= n_compared else np.nan
+        third = cuts[(k + 2) * stride - 1] if k + 2 <= n_compared else np.nan
         for i in range(n):
-            slots[i] = missing if values[i] != values[i] else 0
-        for k in range(0, n_cuts, 3):
-            first = cuts[k]
-            second = cuts[k + 1] if k + 1 < n_cuts else np.nan
-            third = cuts[k + 2] if k + 2 < n_cuts else np.nan
-            for i in range(n):
-                value = values[i]
-                slots[i] += np.int64(value >= first) + (value >= second) + (value >= third)
-    else:
-        # One level of bisection at a time for all values, so that no load waits for the last.
+            value = values[i]
+            slots[i] += np.int64(value >= first) + (value >= second) + (value >= third)
+    if stride > 1:
+        # Then one level of bisection at a time for all values, so that no load waits for the last.
         for i in range(n):
-            slots[i] = 0
-        width = n_cuts
+            slots[i] *= stride
+        width = n_cuts + 1 - n_compared * stride
         while width > 1:
             half = width // 2
             middles = cuts[half - 1 :]
@@ -165,8 +169,7 @@ def _locate(values: Floats, marks: Floats, bounds: Ints, column: int, slots: Arr
                 slots[i] += half * (values[i] >= middles[np.uint64(slots[i])])
             width -= half
         for i in range(n):
-            slot = slots[i] + (values[i] >= cuts[np.uint64(slots[i])])
-            slots[i] = missing if values[i] != values[i] else slot
+            slots[i] = missing if values[i] != values[i] else slots[i]
     for k in range(len(specials)):
         special = specials[k]
         for i in range(n):
@@ -184,26 +187,27 @@ def _tally(
     table: Floats,
 ) -> None:
     marks, bounds, columns, starts = rule
-    slots = np.empty(_RUN, np.int64)
+    slots, last_lane = np.empty(_RUN, np.int64), np.uint64(table.shape[1] - 1)
     for first in range(0, tile.shape[1], _RUN):
         rows = slice(first, first + _RUN)
         run_labels, run_weights, run_amounts = labels[rows], weights[rows], amounts[rows]
         for j in range(len(columns)):
             values, part = tile[j][rows], table[starts[j] :]
             _locate(values, marks, bounds, columns[j], slots)
-            if len(labels) and not len(weights):
+            if not (len(weights) or len(amounts) or sum_values):
                 for i in range(len(values)):
-                    part[np.uint64(slots[i]), np.uint32(run_labels[i])] += 1.0
+                    label = np.uint32(run_labels[i] if len(labels) else 0)
+                    part[np.uint64(slots[i]), np.uint64(i) & last_lane, label] += 1.0
                 continue
             start = bounds[2 * columns[j]]
             origin = marks[start] if start < bounds[2 * columns[j] + 1] else 0.0
             for i in range(len(values)):
                 slot, weight = np.uint64(slots[i]), run_weights[i] if len(weights) else 1.0
-                part[slot, run_labels[i] if len(labels) else 0] += weight
+                part[slot, 0, run_labels[i] if len(labels) else 0] += weight
                 if len(amounts):
-                    part[slot, 1] += weight * run_amounts[i]
+                    part[slot, 0, 1] += weight * run_amounts[i]
                 elif sum_values and np.isfinite(values[i]):
-                    part[slot, 1] += weight * (values[i] - origin)
+                    part[slot, 0, 1] += weight * (values[i] - origin)
 
 
 @kernel

@@ -23,7 +23,7 @@ def column_ranges(
         columns = stripe.columns
         extremes = np.repeat([[np.inf], [-np.inf]], len(columns), axis=1)
         plain = not len(weights) and not len(specials.marks)
-        for rows in stripe.runs():
+        for rows in stripe.runs(4 if plain else 1):
             if plain:
                 stored = stripe.block.stored(rows)
                 lows, highs = _down_columns(np.fmin, stored), _down_columns(np.fmax, stored)
