@@ -47,11 +47,11 @@ def distinct(values, weights, specials):
 
 def even_boundaries(weights, n_bins):
     """Return, for each quantile, the boundaries whose running weight is nearest to it."""
-    found = []
+    found, before = [], [sum(weights[:i]) for i in range(len(weights))]
     for part in range(1, n_bins):
-        goal = Fraction(sum(weights) * part, n_bins)
-        misses = [abs(sum(weights[:i]) - goal) for i in range(len(weights))]
-        found.append({i for i, miss in enumerate(misses) if miss == min(misses)})
+        misses = [abs(weight * n_bins - sum(weights) * part) for weight in before]
+        least = min(misses)
+        found.append({i for i, miss in enumerate(misses) if miss == least})
     return found
 
 
