@@ -74,8 +74,7 @@ class Scorer:
     def score(self, batch: Batch, kept: list[str], n_reasons: int) -> tuple[pl.DataFrame, Tally]:
         tally = Tally(batch.typed.height)
         tally.missing.update({column.name: column.null_count() for column in batch.typed})
-        # Coding the text once spares each of the calls below from doing it again.
-        X, model = batch.typed.cast({pl.String: _fresh_categories()}), self._classifier
+        X, model = batch.typed, self._classifier
         for step in self._preparation:
             X = step.transform(X)
         points = model.points(X)
@@ -123,8 +122,3 @@ def _bins(step: Any) -> dict[int, Any]:
     if hasattr(step, "card_"):
         return dict(step.card_.bins)
     return dict(enumerate(step.bins_.columns)) if hasattr(step, "bins_") else {}
-
-
-def _fresh_categories() -> pl.Categorical:
-    """polars' shared categories would keep every text of every batch."""
-    return pl.Categorical(pl.Categories.random())

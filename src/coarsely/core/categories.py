@@ -2,14 +2,18 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from types import SimpleNamespace
 from typing import Any
 
 import narwhals as nw
 import numpy as np
 
-from coarsely.core.types import MISSING, Array, Codes
+from coarsely.core.kernels import frozen, kernel
+from coarsely.core.types import MISSING, Array, Codes, Ints
 
 _SMALL_RANGE = 65_536
+_LONG = 20_000
+_GOLDEN_RATIO = 0x9E3779B97F4A7C15  # in 64 bits; multiplying by it scatters near keys
 
 
 @dataclass(frozen=True)
@@ -53,6 +57,8 @@ def factorize(column: Any) -> tuple[Array, list[Any]]:
     if nw.dependencies.is_pandas_series(column):
         if column.dtype.name == "category":
             return column.array.codes, column.array.categories.tolist()
+        if column.dtype == object and (shared := _shared_objects(column.to_numpy())):
+            return shared
         codes, values = column.factorize()
         return codes, values.tolist()
     return _factorize_arrow(column)
@@ -64,15 +70,22 @@ def _factorize_arrow(column: Any) -> tuple[Array, list[Any]]:
     series = column if isinstance(column, pl.Series) else pl.Series(column)
     if series.dtype.is_float():
         series = series.fill_nan(None)
+    is_text = isinstance(series.dtype, pl.String | pl.Categorical | pl.Enum)
+    if is_text and len(series) >= _LONG:
+        # polars hashes text many times faster than it codes it. The check makes that exact.
+        codes, firsts = _number_keys(frozen(series.hash().to_numpy().view(np.int64), np.int64))
+        values = series.gather(firsts)
+        if len(codes) == len(series) and values.gather(codes.view(np.uint32)).equals(series):
+            return _joined(codes, values.to_list())
     if series.dtype == pl.String:
         series = series.cast(pl.Categorical(pl.Categories.random()))
-    if series.dtype in (pl.Categorical, pl.Enum):
+    if is_text:
         values = series.unique().drop_nulls()
         physical = values.to_physical().to_numpy()
-        codes = np.zeros(int(physical.max(initial=0)) + 1, np.int32)
-        codes[physical] = np.arange(len(values))
+        places = np.zeros(int(physical.max(initial=0)) + 1, np.int32)
+        places[physical] = np.arange(len(values))
         stored = series.to_physical().cast(pl.Int32).fill_null(MISSING).to_numpy()
-        return recode(stored, codes), values.to_list()
+        return recode(stored, places), values.to_list()
     if series.dtype.is_integer() and not series.has_nulls():
         return _factorize_array(series.to_numpy())
     if series.dtype in (pl.Object, pl.Null) or series.dtype.is_nested():
@@ -83,7 +96,8 @@ def _factorize_arrow(column: Any) -> tuple[Array, list[Any]]:
 
 def _factorize_array(column: Array) -> tuple[Array, list[Any]]:
     if column.dtype.kind in "OUST":
-        return _factorize_objects(column.tolist())
+        shared = _shared_objects(column) if column.dtype == object else None
+        return shared or _factorize_objects(column.tolist())
     if column.dtype.kind in "biuf" and len(column):
         low, high = column.min().item(), column.max().item()
         if high - low < _SMALL_RANGE and -(2**31) < low <= high < 2**31:
@@ -98,6 +112,45 @@ def _factorize_array(column: Array) -> tuple[Array, list[Any]]:
     if len(values) and values[-1] != values[-1]:
         values, inverse = values[:-1], np.where(inverse == len(values) - 1, MISSING, inverse)
     return inverse, list(values) if column.dtype.kind in "mM" else values.tolist()
+
+
+def _shared_objects(column: Array) -> tuple[Array, list[Any]] | None:
+    """Code a long column that refers to the same few objects again and again, by their addresses.
+
+    That is how readers and `take` leave text, and it spares hashing every cell under the GIL.
+    """
+    if len(column) < _LONG:
+        return None
+    layout = column.__array_interface__ | {"typestr": np.dtype(np.intp).str, "descr": None}
+    addresses = frozen(SimpleNamespace(__array_interface__=layout), np.int64)
+    codes, firsts = _number_keys(addresses)
+    return _joined(codes, column[firsts].tolist()) if len(codes) == len(column) else None
+
+
+def _joined(codes: Codes, items: list[Any]) -> tuple[Array, list[Any]]:
+    """Give equal items one code, and missing ones -1."""
+    joined, values = _factorize_objects(items)
+    return codes if len(values) == len(items) else joined.take(codes), values
+
+
+@kernel
+def _number_keys(keys: Ints) -> tuple[Codes, Ints]:
+    """Number the keys as they first appear, and say where. If they seldom repeat, stop short."""
+    most = len(keys) // 32
+    bits = int(np.log2(most)) + 2
+    slots, last = np.zeros((1 << bits, 2), np.int64), np.uint64((1 << bits) - 1)
+    codes, firsts, found = np.empty(len(keys), np.int32), np.empty(most, np.int64), 0
+    for i in range(len(keys)):
+        place = np.uint64(keys[i]) * np.uint64(_GOLDEN_RATIO) >> np.uint64(64 - bits)
+        while slots[place, 1] and slots[place, 0] != keys[i]:
+            place = (place + np.uint64(1)) & last
+        if not slots[place, 1]:
+            if found == most:
+                return codes[:i], firsts
+            firsts[found], found = i, found + 1
+            slots[place, 0], slots[place, 1] = keys[i], found
+        codes[i] = slots[place, 1] - 1
+    return codes, firsts[:found]
 
 
 def _factorize_objects(items: list[Any]) -> tuple[Array, list[Any]]:

@@ -157,11 +157,12 @@ class Source:
             return [Block(self.data, np.array(list(picks.values())), np.array(list(picks)))]
         if self.n_rows > _SHORT_FRAME or len(picks) < 2:
             return []
-        dtypes, blocks = self.data.schema.dtypes(), []
+        # Looking up the type of every column would take longer than reading a few rows.
+        frame, blocks = _columns_at(self.data, list(picks.values())), []
+        dtypes = frame.schema.dtypes()
         for stored, dtype in (nw.Float64, np.float64), (nw.Float32, np.float32):
-            if floats := {j: i for j, i in picks.items() if dtypes[i] == stored}:
-                wanted = list(floats.values())
-                part = self.data if wanted == list(range(len(dtypes))) else self.data[:, wanted]
+            if floats := {j: i for i, j in enumerate(picks) if dtypes[i] == stored}:
+                part = _columns_at(frame, list(floats.values()))
                 if part.implementation.is_pandas():
                     matrix = part.to_native().to_numpy(dtype, na_value=np.nan)
                 else:
@@ -183,13 +184,17 @@ def find_column(names: Sequence[Name], name: object) -> int:
     raise InputError(f"There is no column {name!r}. {hint}")
 
 
+def _columns_at(frame: Any, positions: list[int]) -> Any:
+    return frame if positions == list(range(frame.shape[1])) else frame[:, positions]
+
+
 def _listing(names: Sequence[Name]) -> str:
     more = f" and {len(names) - 12:,} more" if len(names) > 12 else ""
     return ", ".join(map(repr, names[:12])) + more
 
 
 def _plain_name(name: object) -> Name:
-    return int(name) if isinstance(name, Integral) else str(name)
+    return int(name) if not isinstance(name, str) and isinstance(name, Integral) else str(name)
 
 
 def _extremes(matrix: Array) -> Array:

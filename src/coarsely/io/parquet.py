@@ -135,7 +135,11 @@ def _keys(folder: Path) -> dict[str, str | None]:
 
 def _alike(first: pl.DataType, second: pl.DataType) -> bool:
     families = {
-        "number" if dtype.is_numeric() else "text" if dtype in _TEXTS else dtype.base_type()
+        "number"
+        if dtype.is_numeric()
+        else "text"
+        if isinstance(dtype, _TEXTS)
+        else dtype.base_type()
         for dtype in (first, second)
         if dtype != pl.Null
     }
@@ -143,7 +147,7 @@ def _alike(first: pl.DataType, second: pl.DataType) -> bool:
 
 
 def _stored(column: pl.Series, kind: Kind | None) -> pl.Series:
-    if column.dtype in _TEXTS:
+    if isinstance(column.dtype, _TEXTS):
         return column.cast(pl.String)
     whole = column.dtype.is_integer() or (column.dtype == pl.Decimal and not column.dtype.scale)  # type: ignore[attr-defined]
     if whole and (kind == "category" or _is_too_long(column)):

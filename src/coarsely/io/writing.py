@@ -74,7 +74,7 @@ def as_csv(frame: "pl.DataFrame", *, header: bool = True, separator: str = ",") 
     def flat(column: pl.Series) -> pl.Series:
         if column.dtype.is_numeric() or column.dtype in (pl.Boolean, pl.Date, pl.Datetime):
             return column
-        if column.dtype not in (pl.String, pl.Categorical, pl.Enum):
+        if not isinstance(column.dtype, pl.String | pl.Categorical | pl.Enum):
             texts = [None if value is None else str(value) for value in column.to_list()]
             column = pl.Series(column.name, texts, pl.String)
         return guarded(column.cast(pl.String))

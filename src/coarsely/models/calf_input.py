@@ -14,7 +14,6 @@ from coarsely.core.threads import map_threads, spans
 from coarsely.core.types import Array, Ints, Name
 
 TILE_VALUES = 262_144
-_FEW_ROWS = 1_000
 LARGEST = 1e100
 """Up to this size, sums of values and of their squares cannot overflow."""
 
@@ -62,12 +61,7 @@ def read_scoring(X: Any, schema: Schema, columns: Ints, owner: str, n_jobs: int 
     if not source.named and source.data.dtype.kind == "f":
         source.match(schema, owner, ())
         return Numbers.of(source.data)
-    wanted = columns.tolist()
-    if source.named and schema.named and wanted and source.n_rows <= _FEW_ROWS:
-        # With few rows, the time goes into looking at each column's type.
-        positions = list(source.match(schema, owner, wanted).values())
-        source = Source(source.data[:, positions].to_native())
-    return source.read_like(schema, owner, only=wanted, n_jobs=n_jobs).numbers
+    return source.read_like(schema, owner, only=columns.tolist(), n_jobs=n_jobs).numbers
 
 
 def count_rows(data: Any) -> int:
