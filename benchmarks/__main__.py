@@ -6,30 +6,21 @@ import re
 from pathlib import Path
 
 from benchmarks.harness import HEADER, measure
+from benchmarks.pages import line, write_table
 
-HERE = Path(__file__).parent
-PAGE = HERE.parent / "docs" / "performance.md"
-SUITES = sorted(path.stem for path in (HERE / "suites").glob("[a-z]*.py"))
+SUITES = sorted(path.stem for path in (Path(__file__).parent / "suites").glob("[a-z]*.py"))
 
 
-def run(suite, only):
-    lines = [line(HEADER), line(["---"] * len(HEADER))]
-    print(f"\n{suite}\n", *lines, sep="\n")
-    for case in importlib.import_module(f"benchmarks.suites.{suite}").cases():
+def run(name, only):
+    suite, measurements = importlib.import_module(f"benchmarks.suites.{name}"), []
+    print(f"\n{name}\n\n{line(HEADER)}")
+    for case in suite.cases():
         if re.search(only, case.name):
-            lines.append(line(measure(case).row()))
-            print(lines[-1], flush=True)
-    return "\n".join(lines)
-
-
-def line(cells):
-    return "| " + " | ".join(cells) + " |"
-
-
-def write(suite, table):
-    before, rest = PAGE.read_text().split(f"<!-- {suite} -->")
-    _, after = rest.split("<!-- end -->", 1)
-    PAGE.write_text(f"{before}<!-- {suite} -->\n\n{table}\n\n<!-- end -->{after}")
+            measurements.append(measure(case))
+            print(line(measurements[-1].row()), flush=True)
+    if hasattr(suite, "layout"):
+        return suite.layout(measurements) if measurements else []
+    return [HEADER, *(each.row() for each in measurements)]
 
 
 def main():
@@ -42,7 +33,7 @@ def main():
     for suite in options.suites:
         table = run(suite, options.only)
         if options.write:
-            write(suite, table)
+            write_table("performance.md", suite, table)
 
 
 if __name__ == "__main__":

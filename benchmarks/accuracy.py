@@ -1,5 +1,6 @@
 """Held-out AUC of the scorecard, and information value of optimal bins, on public tables."""
 
+import sys
 import warnings
 
 import numpy as np
@@ -7,22 +8,24 @@ from optbinning import OptimalBinning
 from sklearn.model_selection import StratifiedKFold, cross_val_score
 
 import coarsely as co
+from benchmarks.pages import markdown, write_table
 from benchmarks.tables import TABLES
 
 MODELS = {f"{n} rules": co.Scorecard(n) for n in (5, 10, 20)}
-MODELS |= {"checklist of 10": co.Scorecard(10, 1), "TableCalf": co.TableCalf()}
+MODELS |= {"Checklist of 10": co.Scorecard(10, 1), "`TableCalf`": co.TableCalf()}
 
 
 def held_out_auc():
-    folds, aucs = StratifiedKFold(5, shuffle=True, random_state=0), []
-    print("| Table |", " | ".join(MODELS), "|")
+    folds, aucs = StratifiedKFold(5, shuffle=True, random_state=0), {}
     for public in TABLES:
         X, y = public.load()
-        aucs.append(
-            [cross_val_score(m, X, y, cv=folds, scoring="roc_auc").mean() for m in MODELS.values()]
-        )
-        print(f"| {public.item} |", " | ".join(f"{auc:.4f}" for auc in aucs[-1]), "|")
-    print("| mean |", " | ".join(f"{auc:.4f}" for auc in np.mean(aucs, axis=0)), "|")
+        aucs[f"{public.package}/{public.item}"] = [
+            cross_val_score(model, X, y, cv=folds, scoring="roc_auc").mean()
+            for model in MODELS.values()
+        ]
+    aucs["Mean"] = np.mean(list(aucs.values()), axis=0)
+    rows = [[name, *(f"{auc:.4f}" for auc in row)] for name, row in aucs.items()]
+    return [["Table", *MODELS], *rows]
 
 
 def information_value():
@@ -46,4 +49,6 @@ def information_value():
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
     information_value()
-    held_out_auc()
+    print(markdown(table := held_out_auc()))
+    if "--write" in sys.argv:
+        write_table("scorecard.md", "accuracy", table)

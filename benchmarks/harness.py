@@ -51,14 +51,17 @@ class Measurement:
         versus = ["", "", ""]
         if self.peer:
             verdict = "" if self.ratio >= self.target else " **missed**"
-            ratio = f"{self.ratio:,.0f}x" if self.ratio >= 20 else f"{self.ratio:.2g}x"
             peer = f"{self.peer}, {duration(self.peer_seconds)}"
-            versus = [peer, ratio, f"{self.target:.3g}x{verdict}"]
+            versus = [peer, times(self.ratio), f"{self.target:.3g}x{verdict}"]
         memory = "" if self.megabytes is None else f"{self.megabytes:,.0f} MB"
         return [self.name, duration(self.seconds), memory, *versus, self.note]
 
 
 HEADER = ["Work", "coarsely", "Extra memory", "Fastest peer", "Ratio", "Target", "Note"]
+
+
+def times(ratio):
+    return f"{ratio:,.0f}x" if ratio >= 10 else f"{ratio:.1f}x" if ratio >= 1 else f"{ratio:.2g}x"
 
 
 def duration(seconds):
@@ -67,17 +70,17 @@ def duration(seconds):
     return f"{seconds * 1e3:.3g} ms" if seconds >= 1e-3 else f"{seconds * 1e6:.0f} µs"
 
 
-def warm_seconds(job, budget=1.0):
-    """Return the median time of warm runs. A job of over five seconds runs once."""
+def warm_seconds(job, budget=0.5):
+    """Return the median time of warm runs. A job of over three seconds runs once."""
     if isinstance(job, Timed):
         return job.seconds()
     first = _seconds(job)
-    if first > 5:
+    if first > 3:
         return first
-    times = [_seconds(job)]
-    while len(times) < 200 and (sum(times) < budget or (len(times) < 3 and times[0] < 1)):
-        times.append(_seconds(job))
-    return statistics.median(times)
+    runs = [_seconds(job)]
+    while len(runs) < 200 and (sum(runs) < budget or (len(runs) < 3 and runs[0] < 1)):
+        runs.append(_seconds(job))
+    return statistics.median(runs)
 
 
 def _seconds(job):
@@ -115,6 +118,8 @@ def measure(case):
             case.ours()
             megabytes = peak_megabytes(case.ours)
         seconds = warm_seconds(case.ours)
-        times = {name: warm_seconds(job) * case.peer_scale for name, job in case.peers.items()}
-    peer = min(times, key=times.get, default=None)
-    return Measurement(case.name, seconds, megabytes, peer, times.get(peer), case.target, case.note)
+        theirs = {name: warm_seconds(job) * case.peer_scale for name, job in case.peers.items()}
+    peer = min(theirs, key=theirs.get, default=None)
+    return Measurement(
+        case.name, seconds, megabytes, peer, theirs.get(peer), case.target, case.note
+    )

@@ -2,7 +2,6 @@
 
 import numpy as np
 import pandas as pd
-import polars as pl
 from sklearn.isotonic import IsotonicRegression
 from sklearn.preprocessing import KBinsDiscretizer
 from sklearn.tree import DecisionTreeClassifier
@@ -112,24 +111,6 @@ def tall_cases():
         )
 
 
-def interface_cases():
-    X, y = table(300_000, 12)
-    forms = {
-        "column-major": np.asfortranarray(X),
-        "float32": X.astype(np.float32),
-        "integer": (X * 100).astype(np.int64),
-        "skewed": np.exp(3 * X),
-        "90% missing": np.where(np.random.default_rng(1).random(X.shape) < 0.9, np.nan, X),
-        "pandas": pd.DataFrame(X),
-        "polars": pl.DataFrame(X),
-    }
-    for name, data in forms.items():
-        peer = {"fastbinning": fastbinning_fits(data, y)}
-        yield Case(
-            f"OptimalBinning.fit, 300,000 x 12, {name}", fitting(co.OptimalBinning(), data, y), peer
-        )
-
-
 def small_and_wide_cases():
     from optbinning import OptimalBinning
     from toad.merge import ChiMerge
@@ -194,5 +175,4 @@ def small_and_wide_cases():
 
 def cases():
     yield from tall_cases()
-    yield from interface_cases()
     yield from small_and_wide_cases()
