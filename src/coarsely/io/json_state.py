@@ -12,6 +12,7 @@ from collections.abc import Mapping
 from typing import Annotated, Any, Literal, Union, get_args, get_origin, get_type_hints
 
 import numpy as np
+from numpy.typing import NDArray
 from pydantic import (
     AfterValidator,
     BeforeValidator,
@@ -130,6 +131,8 @@ def dump_state(value: Any) -> Json:
 def stored_type(annotation: Any) -> Any:
     """Return a type by which pydantic checks what `dump_state` wrote, and builds the value."""
     origin, arguments = get_origin(annotation), get_args(annotation)
+    if origin is NDArray:  # from NumPy 2.5, an alias that subscripting does not expand
+        return stored_type(np.ndarray[Any, np.dtype[arguments[0]]])  # type: ignore[valid-type]
     if origin is np.ndarray or annotation is np.ndarray:
         dtype = get_args(arguments[1])[0] if arguments else Any
         return Annotated[Any, PlainValidator(functools.partial(_array_of, dtype))]
