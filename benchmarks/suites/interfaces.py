@@ -55,7 +55,7 @@ def jobs(X, y):
     coded = (lambda text: text) if is_text else partial(pd.qcut, q=10, labels=False)
     yield "`Chi2Selector`", fitting(co.Chi2Selector(), X, y), crosstabs(frame, y, coded)
 
-    ours, theirs = co.Scorecard().fit(X, y), optbinning_card(frame).fit(frame, y)
+    ours, theirs = co.Scorecard().fit(X, y), optbinning_card(frame, least_iv=0).fit(frame, y)
     yield "`Scorecard`", fitting(ours, X, y), {"optbinning": fitting(theirs, frame, y)}
     for name, rows in ("Scoring", slice(None)), ("Scoring one row", slice(1)):
         peer = {"optbinning": partial(theirs.predict_proba, frame[rows])}

@@ -16,12 +16,12 @@ from benchmarks.suites.binning import fitting, table
 from benchmarks.tables import TABLES
 
 
-def optbinning_card(frame):
+def optbinning_card(frame, least_iv=0.02):
     from optbinning import BinningProcess, Scorecard
 
     texts = [name for name in frame if frame[name].dtype.kind not in "iufb"]
     process = BinningProcess(
-        list(frame), categorical_variables=texts, selection_criteria={"iv": {"min": 0.02}}
+        list(frame), categorical_variables=texts, selection_criteria={"iv": {"min": least_iv}}
     )
     return Scorecard(process, LogisticRegression(max_iter=1000))
 

@@ -238,3 +238,13 @@ def test_a_perfect_split_has_one_cut_and_finite_evidence():
     binner = co.OptimalBinning(encode="woe").fit(column(x), x >= 50)
     assert cuts(binner) == [50]
     assert binner.transform([[0], [99]]).ravel() == pytest.approx([-np.log(101), np.log(101)])
+
+
+def test_optimal_bins_do_not_depend_on_the_unit_of_the_target():
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=(500, 1))
+    y = x[:, 0] + rng.normal(size=500)
+    binner = co.OptimalBinning(target_type="continuous")
+    edges = [binner.fit(x, y * unit).bin_edges_[0].tolist() for unit in (1, 1e-12, 1e12)]
+    assert edges[0] == edges[1] == edges[2]
+    assert len(binner.fit(x, np.full(500, 1e9 + 0.1)).bin_edges_[0]) == 2

@@ -1,5 +1,6 @@
 """A command gives for a folder of Parquet files what it gives for the same rows in one file."""
 
+import datetime
 import json
 import subprocess
 import sys
@@ -130,3 +131,35 @@ def test_the_workers_that_we_start_listen_on_loopback_only():
         sockets = process.net_connections()
         process.communicate(b"\n")
     assert {each.laddr.ip for each in sockets if each.status == "LISTEN"} == {"127.0.0.1"}
+
+
+def test_files_agree_on_what_is_a_code(command, tmp_path):
+    (tmp_path / "ids").mkdir()
+    for name, first, level in ("a", 0, "x"), ("b", 2**60, "y"):
+        rows = {"id": range(first, first + 40), "y": [0, 1] * 20}
+        rows["kind"] = pl.Series([level] * 40, dtype=pl.Enum([level]))
+        pl.DataFrame(rows).write_parquet(tmp_path / "ids" / f"{name}.parquet")
+    assert "identifier" in command("screen ids --target y")
+
+
+def test_any_stored_type_can_be_a_category(tmp_path):
+    day = datetime.date(2025, 3, 14)
+    rows = {"z": pl.Series([0.3, 2, None], dtype=pl.Float32), "b": [True, False, None]}
+    frame = pl.DataFrame(rows | {"d": [day, day, None]})
+    frame.write_parquet(tmp_path / "t.parquet")
+    assert co.read_table(tmp_path / "t.parquet", category=frame.columns).rows() == [
+        (str(float(np.float32(0.3))), "True", "2025-03-14"),
+        ("2", "False", "2025-03-14"),
+        (None, None, None),
+    ]
+
+
+def test_scoring_reads_stored_booleans_as_the_levels_of_a_text_file(command):
+    rows = pl.DataFrame({"b": [True, False] * 50, "y": [1, 0] * 40 + [0, 0] * 10})
+    rows = rows.with_columns(score=1, input_score=2)
+    rows.write_csv("t.csv")
+    rows.write_parquet("t.parquet")
+    command("fit t.csv --target y --category b --out m")
+    scores = command("score m t.parquet --keep score --keep input_score")
+    assert scores == command("score m t.csv --keep score --keep input_score")
+    assert scores.startswith("input_input_score,input_score,score,")

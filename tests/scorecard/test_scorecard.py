@@ -314,3 +314,20 @@ def test_bad_options_get_a_clear_error(options, message):
 @parametrize_with_checks([co.Scorecard(), co.TableCalf()])
 def test_scikit_learn_checks(estimator, check):
     check(estimator)
+
+
+def test_weightless_rows_do_not_use_up_the_sample():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(400_000, 2))
+    y, counted = X[:, 0] + rng.logistic(size=len(X)) > 0, rng.random(len(X)) < 0.001
+    assert str(co.Scorecard().fit(X, y, counted * 1.0)) == str(
+        co.Scorecard().fit(X[counted], y[counted])
+    )
+    edges = co.OptimalBinning().fit(X, y, counted * 1.0).bin_edges_[0]
+    assert np.array_equal(edges, co.OptimalBinning().fit(X[counted], y[counted]).bin_edges_[0])
+
+
+def test_reasons_are_text_even_where_no_row_has_one():
+    X, y = applicants()
+    rows = pl.from_pandas(pd.DataFrame(X))[:1]
+    assert co.Scorecard(1).fit(X, y).reasons(rows, 2).schema["reason_2"] == pl.String

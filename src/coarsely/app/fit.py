@@ -46,6 +46,7 @@ def fit(
     from coarsely.app.labels import two_classes
     from coarsely.app.report import Fitting, held_out, report
     from coarsely.app.tables import get_labelled
+    from coarsely.core.parts import Whole
     from coarsely.core.targets import as_classes
     from coarsely.io.model_file import Origin, Saved, model_text
     from coarsely.io.writing import check_not_input, write_text
@@ -63,6 +64,7 @@ def fit(
     else:  # CALF ranks all rows, so it needs them in one place
         features, labels = data.sample()
         estimator.fit(features, classes.is_positive(labels))
+        data = data._replace(features=Whole(features), labels=Whole(labels), lengths=[len(labels)])
     features, labels = data.sample(_VALIDATED_ROWS)
     accuracy = held_out(estimator, features, classes.is_positive(labels))
     # The positive class is classes_[1], whichever of the user's labels sorts last.

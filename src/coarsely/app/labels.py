@@ -46,6 +46,8 @@ class Classes(NamedTuple):
 
 def count_labels(labels: pl.Series) -> Counts:
     """Count each label. Past the limit on classes, the rarer ones count together as None."""
+    if labels.dtype.is_nested():
+        raise InputError(f"The target {labels.name!r} holds lists, not labels. Check --target.")
     counts = labels.drop_nulls().alias("label").value_counts()
     counts = counts.sort("count", "label", descending=[True, False])
     rest = int(counts["count"][MAX_CLASSES + 1 :].sum())
@@ -66,7 +68,7 @@ def common_spellings(counts: Counts) -> tuple[dict[str, str], Counts]:
     texts = [label for label in counts if isinstance(label, str)]
     common = {label: spellings.setdefault(label.casefold(), label) for label in texts}
     changes = {label: same for label, same in common.items() if label != same}
-    if not changes or len(spellings) == 1:  # "A" and "a" alone are two classes
+    if not changes or list(map(len, spellings)) == [1]:  # "A" and "a" alone are two classes
         return {}, counts
     listing = [f"{label!r} as {same!r}" for label, same in changes.items()]
     note(f"Read the label {', '.join(listing[:10])}.")

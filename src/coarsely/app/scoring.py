@@ -65,11 +65,9 @@ class Scorer:
             )
         names = list(map(str, schema.names)) if schema.named else file.names
         kinds = {names[j]: schema.kinds[j] for j in _needed_positions(first, schema)}
-        if self._origin is not None:
-            return file.batches(kinds, self._origin.habits)
-        # A frame in Python may have had levels that the reader would trim or take for missing.
+        # The model's levels may be spelled in ways that the reader would change, or take for gaps.
         levels = {names[j]: getattr(bins, "slot_of", ()) for j, bins in _bins(first).items()}
-        return file.batches(kinds, levels=levels)
+        return file.batches(kinds, self._origin.habits if self._origin else None, levels)
 
     def score(self, batch: Batch, kept: list[str], n_reasons: int) -> tuple[pl.DataFrame, Tally]:
         tally = Tally(batch.typed.height)
@@ -89,7 +87,12 @@ class Scorer:
             columns |= pl.DataFrame(model.reasons(X, n_reasons)).to_dict()
         if hasattr(model, "unusual_counts"):
             tally.unseen.update({name: n for name, (_, n) in model.unusual_counts(X).items()})
-        copies = {"input_" * (name in columns) + name: batch.verbatim[name] for name in kept}
+        copies = {}
+        for name in kept:
+            free = name
+            while free in columns or (free != name and free in kept):
+                free = f"input_{free}"
+            copies[free] = batch.verbatim[name]
         return pl.DataFrame(copies | columns), tally
 
     def summary(self, tally: Tally) -> str:

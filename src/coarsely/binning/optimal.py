@@ -103,13 +103,14 @@ def _optimal_bins(cells: Cells, max_bins: int, least: float, shapes: list[Any]) 
     np.add.reduceat(sizes, starts).cumsum(out=mass[1:])
     table[:, 1].cumsum(out=sums[1:])
     if cells.target.task == "classes":
-        values = run_values(table, cells.totals, least)
+        values, noise = run_values(table, cells.totals, least), 1e-15
     else:
+        noise = (1e-11 * sums[-1]) ** 2 / mass[-1]  # what rounding can explain of a constant
         sums -= mass * (sums[-1] / mass[-1])
         weights, gaps = mass - mass[:, None], sums - sums[:, None]
         values = np.full(weights.shape, -np.inf)
         np.divide(gaps**2, weights, out=values, where=(weights >= least) & (weights > 0))
-    best, toll = (0.0, starts[:0]), 1e-12 * max(values.max(), 1e-3)  # a bin must truly add
+    best, toll = (0.0, starts[:0]), max(1e-12 * values.max(), noise)  # a bin must truly add
     for shape in map(np.array, shapes):
         # Not counting the bins is many times faster, and most often gives few enough.
         found = _best_partition(values, mass, sums, shape, toll, 0)

@@ -59,7 +59,10 @@ def factorize(column: Any) -> tuple[Array, list[Any]]:
             return column.array.codes, column.array.categories.tolist()
         if column.dtype == object and (shared := _shared_objects(column.to_numpy())):
             return shared
-        codes, values = column.factorize()
+        try:
+            codes, values = column.factorize()
+        except TypeError:  # it holds lists
+            return _factorize_objects(column.tolist())
         return codes, values.tolist()
     return _factorize_arrow(column)
 

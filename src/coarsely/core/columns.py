@@ -10,10 +10,9 @@ import numpy as np
 
 from coarsely.core.categories import Categories, as_categories, factorize
 from coarsely.core.errors import InputError
-from coarsely.core.types import Array, Floats, Kind, Name
+from coarsely.core.types import EXACT_INTEGERS, Array, Floats, Kind, Name
 
 MICROSECONDS_PER_DAY = 86_400_000_000
-_EXACT_INTEGERS = 2**53
 
 
 def read_column(column: Any, name: Name, wanted: Kind | None) -> tuple[Kind, Array | Categories]:
@@ -64,7 +63,7 @@ def stored_kind(dtype: Any) -> Kind | None:
 def check_exact(values: Array, name: Name) -> None:
     """Refuse integers that a float would round, since neighbours would silently become equal."""
     wide = values.dtype.kind in "iu" and values.itemsize == 8 and values.size
-    if wide and max(-int(values.min()), int(values.max())) > _EXACT_INTEGERS:
+    if wide and max(-int(values.min()), int(values.max())) > EXACT_INTEGERS:
         _refuse_inexact(name)
 
 
@@ -82,7 +81,10 @@ def _stored_numbers(column: Any, name: Name, kind: Kind) -> Array:
         if isinstance(column.dtype, nw.Datetime) and column.dtype.time_zone:
             column = column.dt.convert_time_zone("UTC").dt.replace_time_zone(None)
         values = column.cast(nw.Datetime("us")).to_numpy()
-    elif column.dtype.is_decimal() or (not column.dtype.is_float() and column.null_count()):
+    elif column.dtype.is_decimal():
+        # Arrow's own cast is not correctly rounded, which would move a value off its cut.
+        values = column.cast(nw.String).cast(nw.Float64).to_numpy()
+    elif not column.dtype.is_float() and column.null_count():
         if column.dtype.is_integer():
             check_exact(column.drop_nulls().to_numpy(), name)
         is_duration = isinstance(column.dtype, nw.Duration)
@@ -126,6 +128,6 @@ def _numbers(values: list[Any], name: Name, kind: Kind) -> Floats:
             for value in values
         ]
         return as_days(np.array(naive, "M8[us]"))
-    if any(isinstance(value, Integral) and abs(int(value)) > _EXACT_INTEGERS for value in values):
+    if any(isinstance(value, Integral) and abs(int(value)) > EXACT_INTEGERS for value in values):
         _refuse_inexact(name)
     return np.array(values, np.float64)

@@ -47,8 +47,9 @@ def frame_like(frame: Any, columns: Mapping[Any, Any]) -> Any:
     if nw.dependencies.is_pandas_dataframe(native):
         arrays = {name: getattr(values, "array", values) for name, values in plain.items()}
         return type(native)(arrays, index=native.index, copy=True)
-    typed = {
-        str(name): v.tolist() if isinstance(v, np.ndarray) and v.dtype == object else v
-        for name, v in plain.items()
-    }
+    typed = {str(name): values for name, values in plain.items()}
+    for name, values in typed.items():
+        if isinstance(values, np.ndarray) and values.dtype == object:  # text, even if all is None
+            text = nw.new_series(name, values.tolist(), nw.String, backend=frame.implementation)
+            typed[name] = text.to_native()
     return nw.from_dict(typed, backend=frame.implementation).to_native()

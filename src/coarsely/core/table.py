@@ -17,7 +17,7 @@ from coarsely.core.errors import InputError
 from coarsely.core.frames import in_memory
 from coarsely.core.numbers import Block, Numbers
 from coarsely.core.threads import map_threads
-from coarsely.core.types import Array, Kind, Name
+from coarsely.core.types import EXACT_INTEGERS, Array, Kind, Name
 
 _SHORT_FRAME = 20_000
 """Rows up to which copying a frame's floats into one array beats visiting each column."""
@@ -151,7 +151,7 @@ class Source:
         if not self.named:
             if stored_kind(self.data.dtype) != "number" or self.data.dtype.kind == "m" or not picks:
                 return []
-            if self.data.dtype.kind != "f" and np.abs(_extremes(self.data)).max() >= 2**53:
+            if self.data.dtype.kind != "f" and np.abs(_extremes(self.data)).max() >= EXACT_INTEGERS:
                 for i in picks.values():
                     check_exact(self.data[:, i], i)
             return [Block(self.data, np.array(list(picks.values())), np.array(list(picks)))]

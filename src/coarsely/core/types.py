@@ -18,5 +18,8 @@ Name: TypeAlias = str | int
 Kind: TypeAlias = Literal["number", "boolean", "date", "category"]
 """What a column holds. Booleans are read as 0 and 1, and dates as days since 1970 (UTC)."""
 
+EXACT_INTEGERS = 2**53
+"""Past this size, a float no longer tells an integer from its neighbours."""
+
 MISSING = -1
 """The code of a missing value. As an index it picks a table's last row, where they are counted."""

@@ -139,7 +139,7 @@ def read_partitions(
     )
     survey = first_pass.reduce(_survey, _Survey.merged)
     n_rows = sum(survey.lengths)
-    if not n_rows or not survey.weight:
+    if not n_rows:
         raise InputError("The table is empty: it has no rows with any weight.")
     distinct = None if y is None else as_classes(survey.labels)
     target, _ = read_target(distinct, len(survey.labels), None, need)
@@ -177,8 +177,10 @@ def _survey(piece: tuple[Any, Any, Any]) -> _Survey:
     codes, values = (np.empty(0, int), []) if y is None else factorize(y)
     present = np.flatnonzero(np.bincount(codes[codes >= 0]))[: MAX_CLASSES + 1]
     labels = [values[i] for i in present] + [None] * bool((codes < 0).any())
-    weight = len(rows) if sample_weight is None else checked_weights(sample_weight, len(rows)).sum()
-    return _Survey([len(rows)], labels, float(weight))
+    if sample_weight is None:
+        return _Survey([len(rows)], labels, len(rows))
+    weights = checked_weights(sample_weight, len(rows))
+    return _Survey([int(np.count_nonzero(weights))], labels, float(weights.sum()))
 
 
 def _read_part(

@@ -21,7 +21,15 @@ from coarsely.core.table import Schema, Table
 from coarsely.core.threads import map_threads, spans
 from coarsely.core.types import Array, Floats, Ints
 from coarsely.counts.cuts import Distinct, distinct_values, quantile_cuts
-from coarsely.counts.grid import NO_VALUES, Grid, Outcome, count_bins, count_codes, split_table
+from coarsely.counts.grid import (
+    FEWER_VALUES,
+    NO_VALUES,
+    Grid,
+    Outcome,
+    count_bins,
+    count_codes,
+    split_table,
+)
 from coarsely.counts.ranges import column_ranges
 from coarsely.counts.target import Target
 
@@ -48,10 +56,11 @@ class KeyedCounts(NamedTuple):
 
     def merged(self, other: "KeyedCounts") -> "KeyedCounts":
         keys, rows = np.unique(np.concatenate([self.keys, other.keys]), return_inverse=True)
-        remedy = "Drop the column if it is an identifier, or start from quantiles."
-        check_limit("One column's number of distinct values", len(keys), MAX_SHARED_VALUES, remedy)
+        check_limit(
+            "One column's number of distinct values", len(keys), MAX_SHARED_VALUES, FEWER_VALUES
+        )
         cells = len(keys) * self.table.shape[1]
-        check_limit("Distinct values times classes", cells, MAX_TABLE_CELLS, remedy)
+        check_limit("Distinct values times classes", cells, MAX_TABLE_CELLS, FEWER_VALUES)
         table = np.zeros((len(keys) + 1, self.table.shape[1]))
         table[np.append(rows[: len(self.keys)], -1)] = self.table
         table[np.append(rows[len(self.keys) :], -1)] += other.table
@@ -64,6 +73,7 @@ class Dataset:
     target: Target
     parts: Parts[Part]
     lengths: Sequence[int]
+    """The rows of each part, less any of weight 0: those must not use up the sample."""
     specials: Sequence[Floats]
     """For each column, the numbers that are codes and not measurements."""
     n_jobs: int | None
@@ -241,6 +251,8 @@ def _take(
     part: Part, rows: Ints, starts: list[int], columns: Sequence[int], n_jobs: int | None
 ) -> tuple[Floats, Floats | None]:
     own = rows_within(rows, *starts[part.index : part.index + 2])
+    if (counted := part.outcome.counted_rows()) is not None:
+        own = counted[own]
     taken = np.empty((len(columns), len(own)))
     places = np.zeros(len(part.table.schema.names), np.int64)
     places[list(columns)] = np.arange(len(columns))

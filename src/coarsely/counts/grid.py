@@ -16,6 +16,7 @@ from coarsely.core.numbers import Numbers, Stripe
 from coarsely.core.threads import map_threads
 from coarsely.core.types import Array, Codes, Floats, Ints
 
+FEWER_VALUES = 'Drop the column if it is an identifier. For numbers, avoid the "unique" start.'
 NO_VALUES = frozen([], np.float64)
 _NO_LABELS = frozen([], np.int32)
 _RUN = 1024  # values located at a time, so that they stay in the fastest cache
@@ -56,6 +57,10 @@ class Outcome:
     labels: Codes | None = None
     weights: Floats | None = None
     amounts: Floats | None = None
+
+    def counted_rows(self) -> Ints | None:
+        """Return the rows that have any weight, or None if all do."""
+        return None if self.weights is None or self.weights.all() else self.weights.nonzero()[0]
 
 
 def count_bins(
@@ -129,8 +134,7 @@ def bin_codes(values: Array, cuts: Floats) -> Codes:
 def count_codes(codes: Array, n_levels: int, outcome: Outcome) -> Floats:
     """Count a column that is already coded. Missing (-1) takes the last row."""
     cells = (n_levels + 1) * outcome.n_columns
-    remedy = "Drop the column if it is an identifier, or start from quantiles."
-    check_limit("The count table's size", cells, MAX_TABLE_CELLS, remedy)
+    check_limit("The count table's size", cells, MAX_TABLE_CELLS, FEWER_VALUES)
     table = np.zeros((n_levels + 1, outcome.n_columns))
     labels = _NO_LABELS if outcome.labels is None else outcome.labels
     weights = NO_VALUES if outcome.weights is None else outcome.weights

@@ -3,6 +3,7 @@
 from typing import Any
 
 import narwhals as nw
+import numpy as np
 
 from coarsely.core.errors import InputError
 from coarsely.core.parts import Parts, Whole
@@ -45,11 +46,12 @@ def read_dataset(
     table = source.read(without=without, n_jobs=n_jobs)
     weights = read_weights(sample_weight, table.n_rows)
     if weights is not None:
-        weights = as_frequencies(weights, float(weights.sum()), table.n_rows)
+        weights = as_frequencies(weights, float(weights.sum()), int(np.count_nonzero(weights)))
     target, outcome = read_target(y, table.n_rows, weights, need)
     specials = special_numbers(table, special_values)
     parts = Whole(Part(0, table, outcome))
-    return Dataset(table.schema, target, parts, [table.n_rows], specials, n_jobs)
+    n_counted = table.n_rows if weights is None else int(np.count_nonzero(weights))
+    return Dataset(table.schema, target, parts, [n_counted], specials, n_jobs)
 
 
 def parts_of(X: Any) -> Parts[Any]:

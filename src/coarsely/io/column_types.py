@@ -8,7 +8,7 @@ import polars as pl
 import polars.selectors as cs
 
 from coarsely.core.errors import InputError
-from coarsely.core.types import Array, Kind
+from coarsely.core.types import EXACT_INTEGERS, Array, Kind
 from coarsely.io.cells import BLANKS, LINE
 from coarsely.io.dates import DATE_START, date_readings
 from coarsely.io.missing import AMONG_NUMBERS
@@ -286,7 +286,7 @@ def _shows_decimals(texts: pl.Series, values: Array) -> bool:
 
 def _are_codes(texts: pl.Series, whole_numbers: pl.Series) -> bool:
     """Leading zeros mark codes, and so do more digits than a float can hold."""
-    long, padded = texts.filter(whole_numbers.abs() >= 2**53), texts.str.starts_with("0")
+    long, padded = texts.filter(whole_numbers.abs() >= EXACT_INTEGERS), texts.str.starts_with("0")
     return (
         long.str.contains(r"^[-+]?\d+$").any() or texts.filter(padded).str.contains(r"^0\d+$").any()
     )
@@ -323,7 +323,7 @@ def _narrowed(values: pl.Series) -> pl.Series:
     """Store whole numbers as integers, and moments that all fall at midnight as dates."""
     if values.dtype == pl.Datetime:
         return values.dt.date() if (values.dt.truncate("1d") == values).all() else values
-    whole = ((values.floor() == values) & (values.abs() < 2**53)).all()
+    whole = ((values.floor() == values) & (values.abs() < EXACT_INTEGERS)).all()
     return values.cast(pl.Int64) if whole else values
 
 

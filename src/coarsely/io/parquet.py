@@ -4,20 +4,20 @@ import copy
 import re
 from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path
-from typing import IO, Any, NamedTuple, Self
+from typing import IO, NamedTuple, Self
 from urllib.parse import unquote
 
 import polars as pl
 
+from coarsely.core.categories import factorize, level_text
 from coarsely.core.errors import InputError
 from coarsely.core.threads import spans
-from coarsely.core.types import Kind
+from coarsely.core.types import EXACT_INTEGERS, Kind
 from coarsely.io.cells import LINE
 from coarsely.io.header import clean_name
 from coarsely.io.sources import folder_files, is_parquet
 
 _BLOCK_CELLS = 8_000_000
-_TEXTS = pl.String, pl.Categorical, pl.Enum
 _NO_KEY = "__HIVE_DEFAULT_PARTITION__"
 
 
@@ -25,6 +25,12 @@ class _Block(NamedTuple):
     source: IO[bytes] | Path
     rows: slice
     lines_before: int
+
+
+class _Survey(NamedTuple):
+    schema: pl.Schema
+    n_rows: int
+    codes: set[str]
 
 
 class ParquetRows:
@@ -37,13 +43,14 @@ class ParquetRows:
         self._folder = source.absolute() if isinstance(source, Path) else None
         sources = [source] if self._folder is None else self._files(self._folder)
         surveys = [self._survey(each) for each in sources]
-        self._schema = self._common_schema(sources, [schema for schema, _ in surveys])
+        self._schema = self._common_schema(sources, [each.schema for each in surveys])
+        self._codes = set[str]().union(*(each.codes for each in surveys))
         self.names = [clean_name(name) for name in self._schema]
         if len(set(self.names)) < len(self.names):
             raise InputError("Two columns have names that differ only in spaces. Rename one.")
         self._blocks: list[_Block] = []
         n_lines = 0
-        for each, (_, n_rows) in zip(sources, surveys, strict=True):
+        for each, (_, n_rows, _) in zip(sources, surveys, strict=True):
             n_blocks = 1 + n_rows * len(self.names) // _BLOCK_CELLS
             runs = spans(n_rows, max(1, -(-n_rows // n_blocks)))
             self._blocks += [_Block(each, rows, n_lines + rows.start) for rows in runs]
@@ -72,7 +79,7 @@ class ParquetRows:
 
     def as_stored(self, cells: pl.DataFrame, kinds: Mapping[str, Kind]) -> pl.DataFrame:
         """Keep the stored types, but for categories and codes, which become text."""
-        return pl.DataFrame(_stored(column, kinds.get(column.name)) for column in cells)
+        return pl.DataFrame(_stored(c, kinds.get(c.name), c.name in self._codes) for c in cells)
 
     def _files(self, folder: Path) -> list[IO[bytes] | Path]:
         files = {path: is_parquet(path) for path in folder_files(folder)}
@@ -94,10 +101,13 @@ class ParquetRows:
             **{name: pl.lit(text, pl.String) for name, text in absent.items()}
         )
 
-    def _survey(self, source: IO[bytes] | Path) -> tuple[pl.Schema, int]:
+    def _survey(self, source: IO[bytes] | Path) -> _Survey:
         try:
             frame = self._scan(source)
-            return frame.collect_schema(), frame.select(pl.len()).collect().item()
+            # Each file has categories of its own, and they are read as text anyway.
+            plain = frame.cast({pl.selectors.categorical() | pl.selectors.enum(): pl.String})
+            n_rows = frame.select(pl.len()).collect().item()
+            return _Survey(plain.collect_schema(), n_rows, _long_integers(frame))
         except pl.exceptions.ComputeError as error:
             raise InputError(f"{self._name(source)} is damaged or cut short ({error}).") from error
 
@@ -111,7 +121,8 @@ class ParquetRows:
                 continue
             shared = [name for name in common if name in schema]
             odd = sorted({*common, *schema}.difference(shared))
-            odd += [name for name in shared if not _alike(common[name], schema[name])]
+            typed = [name for name in shared if pl.Null not in (common[name], schema[name])]
+            odd += [name for name in typed if _family(common[name]) != _family(schema[name])]
             if odd:
                 here, before = (each.get(odd[0], "absent") for each in (schema, common))
                 raise InputError(
@@ -133,30 +144,32 @@ def _keys(folder: Path) -> dict[str, str | None]:
     return {name: None if text == _NO_KEY else text for name, sign, text in pairs if sign}
 
 
-def _alike(first: pl.DataType, second: pl.DataType) -> bool:
-    families = {
-        "number"
-        if dtype.is_numeric()
-        else "text"
-        if isinstance(dtype, _TEXTS)
-        else dtype.base_type()
-        for dtype in (first, second)
-        if dtype != pl.Null
-    }
-    return len(families) < 2
+def _family(dtype: pl.DataType) -> object:
+    if isinstance(dtype, pl.Datetime):
+        return pl.Datetime, dtype.time_zone
+    return "number" if dtype.is_numeric() else dtype.base_type()
 
 
-def _stored(column: pl.Series, kind: Kind | None) -> pl.Series:
-    if isinstance(column.dtype, _TEXTS):
-        return column.cast(pl.String)
-    whole = column.dtype.is_integer() or (column.dtype == pl.Decimal and not column.dtype.scale)  # type: ignore[attr-defined]
-    if whole and (kind == "category" or _is_too_long(column)):
-        return column.cast(pl.Float64 if kind == "number" else pl.String)
-    if kind == "category" and column.dtype.is_float():
-        return column.fill_nan(None).cast(pl.String).str.strip_suffix(".0")
-    return column.cast(pl.Float64) if column.dtype == pl.Decimal else column
+def _long_integers(frame: pl.LazyFrame) -> set[str]:
+    """Name the columns with integers too long for a float. The file's statistics mostly tell."""
+    beyond = [
+        (column > EXACT_INTEGERS) | (column < -EXACT_INTEGERS)
+        for name, dtype in frame.collect_schema().items()
+        if dtype in (pl.Int64, pl.UInt64, pl.Int128) or getattr(dtype, "scale", None) == 0
+        for column in [pl.selectors.by_name(name).as_expr()]
+    ]
+    if not beyond:
+        return set()
+    found = frame.filter(pl.any_horizontal(beyond)).select(each.any() for each in beyond).collect()
+    return {clean_name(column.name) for column in found if column.item()}
 
 
-def _is_too_long(wholes: pl.Series) -> bool:
-    ends: list[Any] = [wholes.min(), wholes.max()]
-    return any(abs(end or 0) > 2**53 for end in ends)
+def _stored(column: pl.Series, kind: Kind | None, is_code: bool) -> pl.Series:
+    if kind == "category" or (is_code and kind != "number"):
+        if column.dtype == pl.String or column.dtype.is_integer():
+            return column.cast(pl.String)
+        codes, values = factorize(column)
+        return pl.Series(column.name, [*map(level_text, values), None], pl.String).gather(codes)
+    if is_code or column.dtype == pl.Decimal:
+        return column.cast(pl.String).cast(pl.Float64)
+    return column

@@ -33,6 +33,10 @@ def as_categories(
     levels = pl.Series(list(known), dtype=pl.String)
     spellings = dict.fromkeys(gaps) | dict(zip(tidied(levels), levels, strict=True))
     spellings |= {f"{level}.0": level for level in known if level.isdecimal()}  # as pandas writes
+    truths = [level for level in known if level.lower() in ("true", "false")]
+    spellings |= {
+        spell(level): level for level in truths for spell in (str.title, str.lower, str.upper)
+    }
     new = distinct.zip_with(distinct.is_in(levels.implode()), tidy.replace(spellings))
     changed = new.ne_missing(distinct)
     return cells.replace(distinct.filter(changed), new.filter(changed)) if changed.any() else cells

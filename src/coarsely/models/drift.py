@@ -51,9 +51,12 @@ class Bands:
 
     def count(self, X: Any) -> Floats:
         """Return the rows in each band of the score, and then in each bin of each column."""
-        columns = zip(self._model.card_.bins.values(), self._model.bin_codes(X), strict=True)
-        by_bin = [count_codes(codes, len(b.counts) - 1, Outcome())[:, 0] for b, codes in columns]
-        return np.concatenate([self._by_band(self._model.points(X), None), *by_bin])
+        card, coded = self._model.card_, self._model.bin_codes(X)
+        totals, by_bin = np.full(coded.shape[1], card.base_points), []
+        for points, codes in zip(card.slot_points.values(), coded, strict=True):
+            totals += points[codes]
+            by_bin.append(count_codes(codes, len(points) - 1, Outcome())[:, 0])
+        return np.concatenate([self._by_band(totals, None), *by_bin])
 
     def compare(self, counts: Floats, library: str | None) -> Any:
         if not counts.any():

@@ -143,20 +143,22 @@ def _count(part: CodedPart, n_slots: int, n_jobs: int | None) -> Floats:
     return np.array(map_threads(count, list(part.codes), n_jobs, part.codes.size))
 
 
-def _class_sizes(part: CodedPart) -> list[Ints]:
-    assert part.outcome.labels is not None
-    return [np.bincount(part.outcome.labels, minlength=2)]
+def _members(outcome: Outcome) -> list[Ints]:
+    """Return the rows of each class that have any weight."""
+    counted = True if outcome.weights is None else outcome.weights > 0
+    return [np.flatnonzero((outcome.labels == label) & counted) for label in (0, 1)]
+
+
+def _class_sizes(part: CodedPart) -> list[list[int]]:
+    return [list(map(len, _members(part.outcome)))]
 
 
 def _take(part: CodedPart, ranks: list[Ints], starts: Ints) -> list[tuple[Bytes, Floats, Floats]]:
     labels, weights = part.outcome.labels, part.outcome.weights
     assert labels is not None
-    chosen = []
-    for label, start in enumerate(starts[part.index]):
-        members = np.flatnonzero(labels == label)
-        chosen.append(members[rows_within(ranks[label], start, start + len(members))])
+    classes = zip(_members(part.outcome), ranks, starts[part.index], strict=True)
+    chosen = [own[rows_within(wanted, start, start + len(own))] for own, wanted, start in classes]
     rows = np.sort(np.concatenate(chosen))
-    rows = rows if weights is None else rows[weights[rows] > 0]
     kept = np.ones(len(rows)) if weights is None else weights[rows]
     return [(part.codes.take(rows, axis=1), labels[rows].astype(np.float64), kept)]
 
