@@ -209,4 +209,4 @@ def test_bad_parameters_are_named(data, kind, options):
 
 def test_names_cannot_drive_the_terminal():
     model = Calf().fit(pd.DataFrame({"a\x1b[2J\nb": [0, 1]}), [0, 1])
-    assert str(model).splitlines()[1].split() == ["+1", r"'a\x1b[2J\nb'", "1.000"]
+    assert str(model).splitlines()[1].split() == ["+1", r"a\x1b[2J\nb", "1.000"]

@@ -11,6 +11,7 @@ import pytest
 from playwright.sync_api import sync_playwright
 
 import coarsely
+from coarsely.app.labels import Classes
 from coarsely.app.main import run
 from coarsely.app.report import Fitting, report
 from coarsely.models.evaluation import evaluate
@@ -155,7 +156,8 @@ def test_the_form_with_special_values_on_the_credit_scale(visit, tmp_path):
     frame = frame.with_columns(pl.when(coded).then(-999).otherwise(SCRIPT).alias(SCRIPT))
     model = coarsely.Scorecard(pdo=20, special_values=[-999, np.inf])
     model.fit(frame.drop("bad"), frame["bad"])
-    fitting = Fitting("rows", "bad", frame["bad"].to_numpy(), (), '{"checksum": ""}')
+    classes = Classes("bad", False, True, True, frame["bad"].sum(), len(frame))
+    fitting = Fitting("rows", classes, len(frame), (), '{"checksum": ""}')
     (tmp_path / "report.html").write_bytes(report(model, "Not validated.", fitting).encode())
     page = visit(tmp_path)
     assert f"{SCRIPT} = -999" in page.inner_text("#card")

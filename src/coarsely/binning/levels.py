@@ -68,7 +68,7 @@ def in_order_of_outcome(target: Target, choose: Callable[[Floats], Ints]) -> Gro
 
 
 def commonest_alone(target: Target, n_bins: int) -> Grouping:
-    """Give each level a bin. If they are too many, all but the commonest are "other"."""
+    """Give each level a bin. If they are too many, all but the commonest share one."""
 
     def grouping(names: Sequence[str | None], cells: Floats) -> list[list[int]]:
         if len(names) <= n_bins:

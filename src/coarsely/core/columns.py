@@ -17,12 +17,13 @@ MICROSECONDS_PER_DAY = 86_400_000_000
 
 def read_column(column: Any, name: Name, wanted: Kind | None) -> tuple[Kind, Array | Categories]:
     """Read a NumPy vector or a narwhals series as the `wanted` kind, or as the kind it is."""
-    kind = None if wanted == "category" else stored_kind(column.dtype)
+    dtype = None if wanted == "category" else column.dtype  # narwhals works it out each time
+    kind = None if dtype is None else stored_kind(dtype)
     if kind is not None:
-        numbers = _stored_numbers(column, name, kind)
+        numbers = _stored_numbers(column, dtype, name, kind)
     else:
         codes, values = factorize(column if isinstance(column, np.ndarray) else column.to_native())
-        declared = not isinstance(column, np.ndarray) and column.dtype in (nw.Categorical, nw.Enum)
+        declared = isinstance(dtype, nw.Categorical | nw.Enum)
         kind = _kind_of_objects(values)
         if wanted == "category" or (wanted is None and (declared or kind == "category")):
             return "category", as_categories(codes, values)
@@ -74,20 +75,20 @@ def _refuse_inexact(name: Name) -> None:
     )
 
 
-def _stored_numbers(column: Any, name: Name, kind: Kind) -> Array:
+def _stored_numbers(column: Any, dtype: Any, name: Name, kind: Kind) -> Array:
     if isinstance(column, np.ndarray):
         values = column
     elif kind == "date":
-        if isinstance(column.dtype, nw.Datetime) and column.dtype.time_zone:
+        if isinstance(dtype, nw.Datetime) and dtype.time_zone:
             column = column.dt.convert_time_zone("UTC").dt.replace_time_zone(None)
         values = column.cast(nw.Datetime("us")).to_numpy()
-    elif column.dtype.is_decimal():
+    elif dtype.is_decimal():
         # Arrow's own cast is not correctly rounded, which would move a value off its cut.
         values = column.cast(nw.String).cast(nw.Float64).to_numpy()
-    elif not column.dtype.is_float() and column.null_count():
-        if column.dtype.is_integer():
+    elif not dtype.is_float() and column.null_count():
+        if dtype.is_integer():
             check_exact(column.drop_nulls().to_numpy(), name)
-        is_duration = isinstance(column.dtype, nw.Duration)
+        is_duration = isinstance(dtype, nw.Duration)
         values = (column if is_duration else column.cast(nw.Float64)).to_numpy()
     else:
         values = column.to_numpy()

@@ -37,8 +37,9 @@ class Block:
 
     @cached_property
     def _run(self) -> slice | None:
-        first, n = int(self.picks[0]), len(self.picks)
-        return slice(first, first + n) if n == 1 or (np.diff(self.picks) == 1).all() else None
+        picks = self.picks.tolist()
+        first, stop = picks[0], picks[0] + len(picks)
+        return slice(first, stop) if picks == list(range(first, stop)) else None
 
     def stored(self, rows: slice | Ints) -> Array:
         """Return these rows as they are stored, without a copy where that is possible."""

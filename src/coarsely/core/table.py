@@ -161,7 +161,7 @@ class Source:
         frame, blocks = _columns_at(self.data, list(picks.values())), []
         dtypes = frame.schema.dtypes()
         for stored, dtype in (nw.Float64, np.float64), (nw.Float32, np.float32):
-            if floats := {j: i for i, j in enumerate(picks) if dtypes[i] == stored}:
+            if floats := {j: i for i, j in enumerate(picks) if type(dtypes[i]) is stored}:
                 part = _columns_at(frame, list(floats.values()))
                 if part.implementation.is_pandas():
                     matrix = part.to_native().to_numpy(dtype, na_value=np.nan)
