@@ -83,15 +83,15 @@ def test_fit_score_and_drift(remote, book, command, request, tmp_path):
 
 
 def test_subfolders_name_a_column(tmp_path):
-    rows = pl.DataFrame({"town": ["a/b", "a/b", "c", None], "n": [1, 2, 3, 4]})
+    rows = pl.DataFrame({"town": ["a/b", "a/b", "c", None], "n": [1, 2, 3, 4], "year": 2025})
     for name, part in {
         "a%2Fb": rows[:2],
         "c": rows[2],
         "__HIVE_DEFAULT_PARTITION__": rows[3],
     }.items():
-        (tmp_path / f"town={name}").mkdir()
-        part.drop("town").write_parquet(tmp_path / f"town={name}" / "000")
-    assert co.read_table(tmp_path).sort("n").select("town", "n").equals(rows)
+        (folder := tmp_path / f"town={name}" / "year=2025").mkdir(parents=True)
+        part.select("n").write_parquet(folder / "000")
+    assert co.read_table(tmp_path).sort("n").select(rows.columns).rows() == rows.rows()
 
 
 @pytest.mark.parametrize(
@@ -115,6 +115,7 @@ def test_errors(book, command, tmp_path, monkeypatch):
         "screen book[1] --target y --drop x --drop debt --drop home", 2
     )
     assert "replace an input" in command("bin book[1] --target y --out book[1]/part.3.parquet", 2)
+    assert "part of the table" in command("bin book[1] --target y --out book[1]/new.parquet", 2)
     assert "No Dask scheduler" in command("screen book[1] --target y --scheduler nothing://", 2)
     monkeypatch.setattr(cluster, "find_spec", lambda name: None)
     assert "coarsely[dask]" in command("fit book[1] --target y", 2)

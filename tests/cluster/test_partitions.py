@@ -147,3 +147,20 @@ def test_columns_of_parquet_files_stay_lined_up(in_process, tmp_path):
     lazy = dd.read_parquet(tmp_path)
     found = co.Scorecard().fit(lazy[FEATURES], lazy["bad"], lazy["weight"])
     assert str(found) == str(co.Scorecard().fit(frame[FEATURES], frame["bad"], frame["weight"]))
+
+
+@pytest.mark.parametrize("scheduler", ["in_process", "dask_client"])
+@pytest.mark.parametrize("step", ["merge", "shuffle", "sort", "merge and filter"])
+def test_labels_stay_with_their_rows_through_a_shuffle(step, scheduler, request, tmp_path):
+    request.getfixturevalue(scheduler)
+    frame = book(4000).assign(key=np.random.default_rng(1).permutation(4000))
+    dd.from_pandas(frame, npartitions=6).to_parquet(tmp_path)
+    lazy, other = dd.read_parquet(tmp_path), dd.from_pandas(frame[["key"]], npartitions=6)
+    lazy = {"shuffle": lazy.shuffle("key"), "sort": lazy.sort_values("key")}.get(
+        step, lazy.merge(other)
+    )
+    if "filter" in step:
+        lazy, frame = lazy[lazy["key"] % 3 > 0], frame[frame["key"] % 3 > 0]
+    found = co.OptimalBinning().fit(lazy[FEATURES], lazy["bad"] == "yes", lazy["weight"])
+    expected = co.OptimalBinning().fit(frame[FEATURES], frame["bad"] == "yes", frame["weight"])
+    pd.testing.assert_frame_equal(found.summary(), expected.summary())

@@ -31,3 +31,18 @@ def test_a_decimal_on_a_cut_opens_its_bin(hold):
 def test_lists_in_pandas_are_levels():
     frame = pd.DataFrame({"tags": [["a"], ["b", "c"]] * 20})
     assert co.Chi2Selector().fit(frame, [0, 1] * 20).get_support().tolist() == [True]
+
+
+def test_a_word_among_numbers_is_named():
+    frame = pd.DataFrame({"income": [*np.arange(99) / 4, "n/a"]})
+    with pytest.raises(co.InputError, match="'income' holds numbers, and also 'n/a'"):
+        co.Scorecard().fit(frame, [0, 1] * 50)
+
+
+def test_special_values_may_be_written_as_text():
+    days = pd.to_datetime(["1900-01-01", "2020-01-01", "2021-01-01"])
+    frame = pd.DataFrame({"x": [-999, 1, 2], "d": days})
+    binner = co.EqualFrequencyBinning(special_values={"x": ["-999"], "d": ["1900-01-01"]})
+    assert binner.fit_transform(frame).tolist() == [[2, 2], [0, 0], [1, 1]]
+    with pytest.raises(co.ParameterError, match="special_values"):
+        binner.set_params(special_values={"d": [-999]}).fit(frame)

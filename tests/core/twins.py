@@ -4,13 +4,22 @@ import math
 from collections import Counter
 from fractions import Fraction
 
+import numpy as np
+
+
+def as_printed(value):
+    """Read a value that float32 can hold as the decimal that float32 prints for it."""
+    with np.errstate(over="ignore"):
+        return float(str(np.float32(value))) if float(np.float32(value)) == value else value
+
 
 def slot(value, cuts, specials=()):
     """The bins come first, then the special values, then missing."""
     if math.isnan(value):
         return len(cuts) + len(specials) + 1
-    if value in specials:
-        return len(cuts) + 1 + specials.index(value)
+    for spelling in value, as_printed(value):
+        if spelling in specials:
+            return len(cuts) + 1 + specials.index(spelling)
     return sum(cut <= value for cut in cuts)
 
 
@@ -28,7 +37,7 @@ def tally(slots, n_slots, additions):
 
 def ordinary(values, weights, specials):
     pairs = zip(values, weights, strict=True)
-    return [(v, w) for v, w in pairs if w > 0 and v not in specials and not math.isnan(v)]
+    return [(v, w) for v, w in pairs if w > 0 and slot(v, [], list(specials)) == 0]
 
 
 def extremes(values, weights, specials):

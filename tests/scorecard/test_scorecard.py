@@ -331,3 +331,23 @@ def test_reasons_are_text_even_where_no_row_has_one():
     X, y = applicants()
     rows = pl.from_pandas(pd.DataFrame(X))[:1]
     assert co.Scorecard(1).fit(X, y).reasons(rows, 2).schema["reason_2"] == pl.String
+
+
+@pytest.mark.parametrize("model", [co.Scorecard, co.TableCalf])
+@pytest.mark.parametrize("steps", [10, 100])
+def test_float32_values_score_as_they_print(model, steps):
+    rng = np.random.default_rng(0)
+    printed = rng.integers(-steps, steps, (4000, 1)) / steps
+    printed[:300] = -99.9
+    y = rng.random(4000) < np.where(printed[:, 0] < -1, 0.9, expit(3 * printed[:, 0]))
+    for fitted_on in printed, printed.astype(np.float32):
+        card = model(special_values=[-99.9]).fit(fitted_on, y)
+        assert " -99.9 " in str(card)
+        assert card.points(np.float32([[-99.9]])) == card.points([[-99.9]])
+    assert np.array_equal(card.points(printed.astype(np.float32)), card.points(printed))
+
+
+def test_an_excluded_column_may_hold_anything():
+    X, y = applicants()
+    wider = pd.DataFrame(X).assign(account=np.arange(len(y)) + 2**60)
+    assert str(co.Scorecard(excluded=["account"]).fit(wider, y)) == str(co.Scorecard().fit(X, y))

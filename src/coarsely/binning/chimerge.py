@@ -18,6 +18,7 @@ from coarsely.core.threads import map_threads
 from coarsely.core.types import Floats, Ints, Name
 from coarsely.counts.cuts import quantile_cuts, short_decimals
 from coarsely.counts.dataset import Dataset
+from coarsely.counts.grid import at_both_widths
 from coarsely.counts.specials import SpecialValues
 
 
@@ -96,7 +97,7 @@ def _quantiles_where_lopsided(data: Dataset, tables: dict[int, Floats], n_cells:
 def _from_every_value(data: Dataset, ranges: Floats, choose: Callable[[Cells], Ints]) -> Cuts:
     def midpoints(j: int) -> Floats:
         values, table = data.count_values(j)
-        ordinary = ~np.isin(values, data.specials[j]) & table[:-1].any(axis=1)
+        ordinary = ~np.isin(values, at_both_widths(data.specials[j])) & table[:-1].any(axis=1)
         if ranges[0, j] >= ranges[1, j]:
             return np.empty(0)
         # Infinities join the nearest finite value.

@@ -2,6 +2,7 @@
 
 import datetime
 from decimal import Decimal
+from itertools import islice
 from numbers import Integral, Real
 from typing import Any
 
@@ -13,6 +14,7 @@ from coarsely.core.errors import InputError
 from coarsely.core.types import EXACT_INTEGERS, Array, Floats, Kind, Name
 
 MICROSECONDS_PER_DAY = 86_400_000_000
+_FEW_WORDS, _MANY_NUMBERS = 5, 30
 
 
 def read_column(column: Any, name: Name, wanted: Kind | None) -> tuple[Kind, Array | Categories]:
@@ -25,6 +27,8 @@ def read_column(column: Any, name: Name, wanted: Kind | None) -> tuple[Kind, Arr
         codes, values = factorize(column if isinstance(column, np.ndarray) else column.to_native())
         declared = isinstance(dtype, nw.Categorical | nw.Enum)
         kind = _kind_of_objects(values)
+        if wanted is None and kind == "category" and not declared:
+            _refuse_words_among_numbers(values, name)
         if wanted == "category" or (wanted is None and (declared or kind == "category")):
             return "category", as_categories(codes, values)
         if kind == "category" and (codes >= 0).any():
@@ -73,6 +77,16 @@ def _refuse_inexact(name: Name) -> None:
         f"Column {name!r} has integers beyond 2^53, which a float cannot tell apart. Subtract an "
         "offset, or convert it to text if it is a code, or to float if rounding is harmless."
     )
+
+
+def _refuse_words_among_numbers(values: list[Any], name: Name) -> None:
+    """As categories, the numbers would pass for an identifier and be left out."""
+    words = list(islice((value for value in values if not isinstance(value, Real)), _FEW_WORDS + 1))
+    if 0 < len(words) <= _FEW_WORDS and len(values) > _MANY_NUMBERS:
+        raise InputError(
+            f"Column {name!r} holds numbers, and also {words[0]!r}. Make that missing, or convert "
+            "the column to text if the numbers are codes."
+        )
 
 
 def _stored_numbers(column: Any, dtype: Any, name: Name, kind: Kind) -> Array:

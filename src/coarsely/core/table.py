@@ -52,6 +52,13 @@ class Table:
     def n_rows(self) -> int:
         return self.numbers.n_rows
 
+    @property
+    def columns(self) -> list[int]:
+        """The positions of the columns that were read."""
+        return sorted(
+            [*self.categories, *(j for b in self.numbers.blocks for j in b.columns.tolist())]
+        )
+
     def only(self, columns: Sequence[int]) -> "Table":
         categories = {j: self.categories[j] for j in columns if j in self.categories}
         return Table(self.schema, self.numbers.only(columns), categories)
@@ -80,8 +87,14 @@ class Source:
         others = self.data[:, [i for i in range(len(self.names)) if i != position]]
         return Source(nw.to_native(others, pass_through=True))
 
-    def read(self, *, without: Collection[int] = (), n_jobs: int | None = None) -> Table:
-        """Read the columns for fitting, finding the kind of each."""
+    def read(
+        self,
+        *,
+        without: Collection[int] = (),
+        unread: Collection[Name] = (),
+        n_jobs: int | None = None,
+    ) -> Table:
+        """Read the columns for fitting, finding the kind of each. Those `unread` keep a place."""
         picks = [i for i in range(len(self.names)) if i not in without]
         if not self.n_rows or not picks:
             empty = "sample" if picks else "feature"
@@ -90,8 +103,10 @@ class Source:
                 "while a minimum of 1 is required."
             )
         names = tuple(self.names[i] for i in picks)
-        kinds, numbers, categories = self._convert(dict(enumerate(picks)), None, n_jobs)
-        schema = Schema(names, tuple(kinds[j] for j in range(len(picks))), self.named)
+        skipped = {find_column(names, name) for name in unread}
+        wanted = {j: i for j, i in enumerate(picks) if j not in skipped}
+        kinds, numbers, categories = self._convert(wanted, None, n_jobs)
+        schema = Schema(names, tuple(kinds.get(j, "number") for j in range(len(picks))), self.named)
         return Table(schema, numbers, categories)
 
     def read_like(

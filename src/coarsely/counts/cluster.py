@@ -2,10 +2,10 @@
 
 import functools
 import operator
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeAlias, TypeVar
 
 import dask
 import numpy as np
@@ -25,6 +25,8 @@ from coarsely.counts.target import Need, Target, read_target
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+_Piece: TypeAlias = tuple[Any, Any, Any]
+"""One partition of the table, of the labels and of the weights."""
 
 _FAN_IN = 8
 _FIRST_CELLS, _ZOOM = 1024, 256
@@ -120,32 +122,37 @@ class _Survey(NamedTuple):
 
 
 def read_partitions(
-    X: Any, y: Any, sample_weight: Any, need: Need, guidance: Name | None, specials: SpecialValues
+    X: Any,
+    y: Any,
+    sample_weight: Any,
+    need: Need,
+    guidance: Name | None,
+    specials: SpecialValues,
+    unread: Collection[Name],
 ) -> Dataset:
     """Read a Dask DataFrame, or `Partitions` of polars frames."""
-    frames = _delayed(X)
-    example = frames[0].clear(1).compute() if isinstance(X, Partitions) else X._meta_nonempty
+    example = X.delayed[0].clear(1).compute() if isinstance(X, Partitions) else X._meta_nonempty
     source, without = Source(example), []
     if guidance is not None:
         without = [find_column(source.names, guidance)]
         y = X[X.columns[without[0]]]
-    sample = source.read(without=without)
-    labels, weights = (
-        _beside(frames, v, n) for v, n in [(y, "y"), (sample_weight, "sample_weight")]
-    )
+    sample = source.read(without=without, unread=unread)
+    for name, column in ("y", y), ("sample_weight", sample_weight):
+        if column is not None and getattr(column, "npartitions", None) != X.npartitions:
+            raise InputError(
+                f"With a Dask DataFrame, {name} must be a Dask Series with the same partitions, "
+                "such as one of its columns."
+            )
     # The labels alone tell the lengths, and are much less to read.
-    first_pass = Partitions[Any](
-        list(zip(frames if y is None else labels, labels, weights, strict=True))
-    )
-    survey = first_pass.reduce(_survey, _Survey.merged)
-    n_rows = sum(survey.lengths)
-    if not n_rows:
+    survey = _together(X if y is None else y, y, sample_weight).reduce(_survey, _Survey.merged)
+    if not any(survey.lengths):
         raise InputError("The table is empty: it has no rows with any weight.")
     distinct = None if y is None else as_classes(survey.labels)
     target, _ = read_target(distinct, len(survey.labels), None, need)
-    read = dask.delayed(partial(_read_part, sample.schema, target, survey.weight, n_rows))
-    pieces = enumerate(zip(frames, labels, weights, strict=True))
-    parts = Partitions[Part]([read(index, *piece) for index, piece in pieces])
+    read = partial(
+        _read_part, schema=sample.schema, wanted=sample.columns, target=target, survey=survey
+    )
+    parts = _together(X, y, sample_weight).numbered().map(read)
     numbers = special_numbers(sample, specials)
     data = ClusterDataset(sample.schema, target, parts, survey.lengths, numbers, n_jobs=1)
     if sample_weight is not None and target.task == "classes" and need != "optional":
@@ -153,26 +160,20 @@ def read_partitions(
     return data
 
 
-def _beside(frames: Sequence[Any], column: Any, name: str) -> Sequence[Any]:
-    if column is None:
-        return [None] * len(frames)
-    if getattr(column, "npartitions", None) != len(frames):
-        raise InputError(
-            f"With a Dask DataFrame, {name} must be a Dask Series with the same partitions, "
-            "such as one of its columns."
-        )
-    return _delayed(column)
-
-
-def _delayed(collection: Any) -> Sequence[Any]:
-    if isinstance(collection, Partitions):
-        return collection.delayed
-    # Dask joins small files when few columns are read, and then y would not line up with X.
+def _together(rows: Any, y: Any, sample_weight: Any) -> Partitions[_Piece]:
+    """Pair the partitions inside one graph. Apart, each would get a shuffle of its own."""
+    if isinstance(rows, Partitions):
+        absent = [None] * rows.npartitions
+        columns = (absent if each is None else each.delayed for each in (rows, y, sample_weight))
+        return Partitions(list(zip(*columns, strict=True)))
+    options = {"meta": rows._meta, "enforce_metadata": False, "align_dataframes": False}
+    # Dask would join small files where few columns are read, and so change the partitions.
     with dask.config.set({"optimization.tune.active": False}):
-        return list(collection.to_delayed())
+        pieces = rows.map_partitions(lambda *piece: piece, y, sample_weight, **options)
+        return Partitions(pieces.to_delayed())
 
 
-def _survey(piece: tuple[Any, Any, Any]) -> _Survey:
+def _survey(piece: _Piece) -> _Survey:
     rows, y, sample_weight = piece
     codes, values = (np.empty(0, int), []) if y is None else factorize(y)
     present = np.flatnonzero(np.bincount(codes[codes >= 0]))[: MAX_CLASSES + 1]
@@ -184,17 +185,15 @@ def _survey(piece: tuple[Any, Any, Any]) -> _Survey:
 
 
 def _read_part(
-    schema: Schema,
-    target: Target,
-    total_weight: float,
-    n_rows: int,
-    index: int,
-    frame: Any,
-    y: Any,
-    sample_weight: Any,
+    numbered: tuple[int, _Piece], schema: Schema, wanted: list[int], target: Target, survey: _Survey
 ) -> Part:
-    table = Source(frame).read_like(schema, "The first partition", n_jobs=1)
+    index, (frame, y, sample_weight) = numbered
+    table = Source(frame).read_like(schema, "The first partition", only=wanted, n_jobs=1)
     weights = None
     if sample_weight is not None:
-        weights = as_frequencies(checked_weights(sample_weight, len(frame)), total_weight, n_rows)
-    return Part(index, table, target.outcome(y, len(frame), weights))
+        given = checked_weights(sample_weight, len(frame))
+        weights = as_frequencies(given, survey.weight, sum(survey.lengths))
+    outcome = target.outcome(y, len(frame), weights)
+    if (len(frame) if weights is None else np.count_nonzero(weights)) != survey.lengths[index]:
+        raise InputError("A partition has other rows each time it is read. Call persist() first.")
+    return Part(index, table, outcome)

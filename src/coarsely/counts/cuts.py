@@ -7,7 +7,7 @@ import numpy as np
 
 from coarsely.core.kernels import frozen, kernel
 from coarsely.core.types import Array, Floats, Ints
-from coarsely.counts.grid import NO_VALUES
+from coarsely.counts.grid import NO_VALUES, at_both_widths
 
 
 class Distinct(NamedTuple):
@@ -31,7 +31,11 @@ def distinct_values(
     else:
         order = np.argsort(values)
         ordered, carried = values[order], frozen(weights[order], np.float64)
-    return Distinct(*_collapse(frozen(ordered, np.float64), carried, frozen(specials, np.float64)))
+    return Distinct(
+        *_collapse(
+            frozen(ordered, np.float64), carried, frozen(at_both_widths(specials), np.float64)
+        )
+    )
 
 
 def quantile_cuts(column: Distinct, n_bins: int) -> Floats:
@@ -151,12 +155,16 @@ def _share_bins(starts: Ints, masses: Floats, shares: Ints, spare: int) -> None:
 
 @kernel
 def short_decimals(lows: Floats, highs: Floats) -> Floats:
-    """Return the shortest decimal in each gap `(low, high]`; of equals, the nearest its middle."""
+    """Return the shortest decimal in each gap `(low, high]`; of equals, the nearest its middle.
+
+    Between float32 values it also clears `low` as that is printed: -0.3 is stored just below -0.3.
+    """
     cuts = np.empty(len(lows))
     for i in range(len(lows)):
         low, high = lows[i], highs[i]
         cuts[i] = high
         middle, half_gap = low / 2 + high / 2, high / 2 - low / 2
+        single = np.float32(low) == low and np.float32(high) == high
         if low < 0.0 <= high:
             cuts[i] = 0.0
         elif half_gap > 1e-300:
@@ -166,9 +174,9 @@ def short_decimals(lows: Floats, highs: Floats) -> Floats:
                 power = math.pow(10.0, abs(exponent))
                 nearest = np.rint(middle * power if exponent < 0 else middle / power)
                 cut = nearest / power if exponent < 0 else nearest * power
-                if cut <= low:
+                if cut <= low or (single and np.float32(cut) == low):
                     cut = (nearest + 1) / power if exponent < 0 else (nearest + 1) * power
-                if low < cut <= high:
+                if low < cut <= high and not (single and np.float32(cut) == low):
                     cuts[i] = cut
                     break
     return cuts

@@ -6,6 +6,7 @@ special values, then missing. Infinities fall in the end bins.
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import pairwise
 
 import numpy as np
@@ -30,19 +31,31 @@ class Grid:
 
     marks: Floats
     bounds: Ints
-    """Column j's cuts are `marks[bounds[2j]:bounds[2j+1]]`, and its special values follow."""
+    """Column j's cuts are `marks[bounds[2j]:bounds[2j+1]]`, and its special values follow, each
+    `at_both_widths`."""
 
     @classmethod
     def of(cls, cuts: Sequence[Floats], specials: Sequence[Floats] | None = None) -> "Grid":
-        pairs = zip(cuts, specials or [NO_VALUES] * len(cuts), strict=True)
+        paired = map(at_both_widths, specials) if specials else [NO_VALUES] * len(cuts)
+        pairs = zip(cuts, paired, strict=True)
         pieces = [NO_VALUES, *(piece for pair in pairs for piece in pair)]
         return cls(np.concatenate(pieces), np.cumsum(list(map(len, pieces))))
 
-    @property
+    @cached_property
     def first_slots(self) -> Ints:
         """Where each column's slots start, with the total at the end."""
-        starts = self.bounds[::2]
-        return starts + 2 * np.arange(len(starts))
+        sizes = np.diff(self.bounds)
+        return np.append(0, np.cumsum(sizes[::2] + sizes[1::2] // 2 + 2))
+
+
+def at_both_widths(specials: Floats) -> Floats:
+    """Follow each special value by what float32 makes of it, if that still prints the same."""
+    if not len(specials):
+        return specials
+    with np.errstate(over="ignore"):
+        singles = specials.astype(np.float32)
+    same = singles.astype(str).astype(np.float64) == specials
+    return np.column_stack([specials, np.where(same, singles, specials)]).ravel()
 
 
 @dataclass(frozen=True)
@@ -148,7 +161,7 @@ def _locate(values: Floats, marks: Floats, bounds: Ints, column: int, slots: Arr
     cuts = marks[bounds[2 * column] : bounds[2 * column + 1]]
     specials = marks[bounds[2 * column + 1] : bounds[2 * column + 2]]
     n, n_cuts = len(values), len(cuts)
-    missing = n_cuts + len(specials) + 1
+    missing = n_cuts + len(specials) // 2 + 1
     # Comparing with a few cuts, evenly spaced, has no branches and runs on vector instructions.
     stride = 1 if n_cuts <= _FEW_CUTS else (n_cuts + 1) // _STRETCHES
     n_compared = n_cuts if n_cuts <= _FEW_CUTS else _STRETCHES - 1
@@ -174,10 +187,10 @@ def _locate(values: Floats, marks: Floats, bounds: Ints, column: int, slots: Arr
             width -= half
         for i in range(n):
             slots[i] = missing if values[i] != values[i] else slots[i]
-    for k in range(len(specials)):
-        special = specials[k]
+    for k in range(len(specials) // 2):
+        double, single = specials[2 * k], specials[2 * k + 1]
         for i in range(n):
-            slots[i] = n_cuts + 1 + k if values[i] == special else slots[i]
+            slots[i] = n_cuts + 1 + k if (values[i] == double) | (values[i] == single) else slots[i]
 
 
 @kernel

@@ -3,18 +3,18 @@
 import datetime
 from collections.abc import Iterable, Mapping
 from itertools import islice
-from numbers import Real
 from typing import Any, TypeAlias
 
 import numpy as np
 
+from coarsely.core.categories import is_missing
 from coarsely.core.checks import refuse
 from coarsely.core.columns import as_days
 from coarsely.core.errors import LimitError
 from coarsely.core.limits import MAX_SPECIAL_VALUES
 from coarsely.core.table import Schema, Table
 from coarsely.core.types import Floats, Kind, Name
-from coarsely.counts.grid import NO_VALUES
+from coarsely.counts.grid import NO_VALUES, at_both_widths
 
 SpecialValues: TypeAlias = list[Any] | tuple[Any, ...] | dict[Name, Any] | None
 
@@ -30,14 +30,23 @@ def special_lists(schema: Schema, special_values: SpecialValues) -> list[list[An
 
 
 def special_numbers(table: Table, special_values: SpecialValues) -> list[Floats]:
-    """Return each column's special values, rounded as the column stores them."""
-    lists, kinds = special_lists(table.schema, special_values), table.schema.kinds
-    found = [NO_VALUES] * len(kinds)
+    """Return each column's special values as numbers."""
+    lists, schema = special_lists(table.schema, special_values), table.schema
+    found = [NO_VALUES] * len(lists)
     for block in table.numbers.blocks:
         stored = block.matrix.dtype if block.matrix.dtype.kind == "f" else np.dtype(np.float64)
         for j in block.columns.tolist():
-            if lists[j]:
-                found[j] = np.unique(_as_numbers(lists[j], kinds[j]).astype(stored)).astype(float)
+            if not lists[j]:
+                continue
+            read = [_as_number(value, schema.kinds[j]) for value in lists[j]]
+            if None in read and isinstance(special_values, Mapping):
+                name = f"special_values[{schema.names[j]!r}]"
+                refuse(name, f"a list of {schema.kinds[j]}s that can be special", lists[j])
+            numbers = np.array([number for number in read if number is not None], float)
+            # One that the column is too narrow to hold becomes what the column makes of it.
+            rounded = numbers.astype(stored)
+            held = at_both_widths(numbers)[1::2] == rounded
+            found[j] = np.unique(np.where(held, numbers, rounded)[~np.isnan(numbers)])
     return found
 
 
@@ -55,10 +64,13 @@ def _as_list(values: Any) -> list[Any]:
     return found
 
 
-def _as_numbers(values: list[Any], kind: Kind) -> Floats:
-    if kind == "date":
-        dates = [value for value in values if isinstance(value, datetime.date | np.datetime64)]
-        numbers = as_days(np.array(dates, "M8[us]"))
-    else:
-        numbers = np.array([v for v in values if kind == "number" and isinstance(v, Real)], float)
-    return numbers[~np.isnan(numbers)]
+def _as_number(value: Any, kind: Kind) -> float | None:
+    """Return None for a value that suits another kind of column."""
+    if is_missing(value):
+        return np.nan
+    try:
+        if kind == "date" and isinstance(value, datetime.date | np.datetime64 | str):
+            return float(as_days(np.array([value], "M8[us]"))[0])
+        return float(value) if kind == "number" else None
+    except (TypeError, ValueError):
+        return None

@@ -1,5 +1,6 @@
 """Turn the arguments of `fit` into a `Dataset`."""
 
+from collections.abc import Collection
 from typing import Any
 
 import narwhals as nw
@@ -24,6 +25,7 @@ def read_dataset(
     *,
     guidance: Name | None = None,
     special_values: SpecialValues = None,
+    unread: Collection[Name] = (),
     n_jobs: int | None = None,
 ) -> Dataset:
     """Read a table with its target: `y`, or the column of `X` that `guidance` names."""
@@ -38,12 +40,12 @@ def read_dataset(
     if isinstance(X, Parts) or nw.dependencies.is_dask_dataframe(X):
         from coarsely.counts.cluster import read_partitions
 
-        return read_partitions(X, y, sample_weight, need, guidance, special_values)
+        return read_partitions(X, y, sample_weight, need, guidance, special_values, unread)
     source, without = Source(X), []
     if guidance is not None:
         without = [find_column(source.names, guidance)]
         y = source.column(without[0])
-    table = source.read(without=without, n_jobs=n_jobs)
+    table = source.read(without=without, unread=unread, n_jobs=n_jobs)
     weights = read_weights(sample_weight, table.n_rows)
     if weights is not None:
         weights = as_frequencies(weights, float(weights.sum()), int(np.count_nonzero(weights)))

@@ -3,8 +3,9 @@
 import copy
 import re
 from collections.abc import Collection, Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
-from typing import IO, NamedTuple, Self
+from typing import IO, NamedTuple, Self, TypeAlias
 from urllib.parse import unquote
 
 import polars as pl
@@ -18,11 +19,15 @@ from coarsely.io.header import clean_name
 from coarsely.io.sources import folder_files, is_parquet
 
 _BLOCK_CELLS = 8_000_000
+_WHOLE = re.compile("0|-?[1-9][0-9]{0,14}")
 _NO_KEY = "__HIVE_DEFAULT_PARTITION__"
 
 
+_Source: TypeAlias = IO[bytes] | Path
+
+
 class _Block(NamedTuple):
-    source: IO[bytes] | Path
+    source: _Source
     rows: slice
     lines_before: int
 
@@ -38,10 +43,14 @@ class ParquetRows:
 
     separator = None
 
-    def __init__(self, source: IO[bytes] | Path) -> None:
+    def __init__(self, source: _Source) -> None:
         self.notes: dict[str, None] = {}
         self._folder = source.absolute() if isinstance(source, Path) else None
         sources = [source] if self._folder is None else self._files(self._folder)
+        keys = (pair for each in sources for pair in self._keys(each).items())
+        self._text_keys = {
+            name for name, text in keys if not _WHOLE.fullmatch("0" if text is None else text)
+        }
         surveys = [self._survey(each) for each in sources]
         self._schema = self._common_schema(sources, [each.schema for each in surveys])
         self._codes = set[str]().union(*(each.codes for each in surveys))
@@ -70,7 +79,8 @@ class ParquetRows:
             if only is None or name in only
         ]
         for source, rows, before in self._blocks:
-            cells = self._scan(source)[rows].select(columns).collect()
+            with self._blaming(source):
+                cells = self._scan(source)[rows].select(columns).collect()
             yield cells.with_columns(pl.int_range(before + 1, before + 1 + pl.len()).alias(LINE))
 
     def spare_columns(self, cells: pl.DataFrame) -> list[str]:
@@ -81,39 +91,50 @@ class ParquetRows:
         """Keep the stored types, but for categories and codes, which become text."""
         return pl.DataFrame(_stored(c, kinds.get(c.name), c.name in self._codes) for c in cells)
 
-    def _files(self, folder: Path) -> list[IO[bytes] | Path]:
+    def _files(self, folder: Path) -> list[_Source]:
         files = {path: is_parquet(path) for path in folder_files(folder)}
         if not any(files.values()):
             raise InputError("The folder holds no Parquet file. Name a file, or another folder.")
         if others := [path.name for path, wanted in files.items() if not wanted]:
-            self.notes[f"Left out {len(others):,} file(s) not in Parquet, such as {others[0]}."] = (
-                None
-            )
+            text = f"Left out {len(others):,} file(s) that are not Parquet, such as {others[0]}."
+            self.notes[text] = None
         return [path for path, wanted in files.items() if wanted]
 
-    def _scan(self, source: IO[bytes] | Path) -> pl.LazyFrame:
-        frame = pl.scan_parquet(source, glob=False)
+    def _keys(self, source: _Source) -> dict[str, str | None]:
+        """Return the columns that the names of a file's subfolders give."""
         if not isinstance(source, Path) or self._folder is None:
-            return frame
-        keys = _keys(source.parent.relative_to(self._folder))
-        absent = {name: text for name, text in keys.items() if name not in frame.collect_schema()}
+            return {}
+        pairs = (
+            unquote(part).partition("=") for part in source.relative_to(self._folder).parts[:-1]
+        )
+        return {name: None if text == _NO_KEY else text for name, sign, text in pairs if sign}
+
+    def _scan(self, source: _Source) -> pl.LazyFrame:
+        frame = pl.scan_parquet(source, glob=False)
         return frame.with_columns(
-            **{name: pl.lit(text, pl.String) for name, text in absent.items()}
+            pl.lit(text, pl.String)
+            .cast(pl.String if name in self._text_keys else pl.Int64)
+            .alias(name)
+            for name, text in self._keys(source).items()
+            if name not in frame.collect_schema()
         )
 
-    def _survey(self, source: IO[bytes] | Path) -> _Survey:
-        try:
+    def _survey(self, source: _Source) -> _Survey:
+        with self._blaming(source):
             frame = self._scan(source)
             # Each file has categories of its own, and they are read as text anyway.
             plain = frame.cast({pl.selectors.categorical() | pl.selectors.enum(): pl.String})
             n_rows = frame.select(pl.len()).collect().item()
             return _Survey(plain.collect_schema(), n_rows, _long_integers(frame))
-        except pl.exceptions.ComputeError as error:
+
+    @contextmanager
+    def _blaming(self, source: _Source) -> Iterator[None]:
+        try:
+            yield
+        except (OSError, pl.exceptions.ComputeError) as error:
             raise InputError(f"{self._name(source)} is damaged or cut short ({error}).") from error
 
-    def _common_schema(
-        self, sources: list[IO[bytes] | Path], schemas: list[pl.Schema]
-    ) -> pl.Schema:
+    def _common_schema(self, sources: list[_Source], schemas: list[pl.Schema]) -> pl.Schema:
         """Files may differ in the order of columns and the width of numbers, and in no more."""
         common = schemas[0]
         for source, schema in zip(sources, schemas, strict=True):
@@ -133,15 +154,10 @@ class ParquetRows:
             common = pl.concat(empty, how="vertical_relaxed").schema
         return common
 
-    def _name(self, source: IO[bytes] | Path) -> str:
+    def _name(self, source: _Source) -> str:
         if isinstance(source, Path) and self._folder is not None:
             return str(source.relative_to(self._folder))
         return "The file"
-
-
-def _keys(folder: Path) -> dict[str, str | None]:
-    pairs = (unquote(part).partition("=") for part in folder.parts)
-    return {name: None if text == _NO_KEY else text for name, sign, text in pairs if sign}
 
 
 def _family(dtype: pl.DataType) -> object:

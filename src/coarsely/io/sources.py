@@ -16,7 +16,7 @@ from charset_normalizer import from_bytes
 from coarsely.core.checks import refuse
 
 STANDARD_INPUT = "-"
-PARQUET = b"PAR1"
+PARQUET, PARQUET_ENDINGS = b"PAR1", (".parquet", ".pq")
 
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 """In order of trust. Almost any bytes are cp1252, but few are UTF-8 by chance."""
@@ -56,7 +56,7 @@ def folder_files(folder: Path) -> list[Path]:
 def is_parquet(path: Path) -> bool:
     """A damaged file counts too, by its name, so that it is reported and not left out."""
     with path.open("rb") as stream:
-        return path.suffix.lower() in (".parquet", ".pq") or starts_with(stream, PARQUET)
+        return path.suffix.lower() in PARQUET_ENDINGS or starts_with(stream, PARQUET)
 
 
 def find_encoding(stream: IO[bytes]) -> str:

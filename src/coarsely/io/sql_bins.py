@@ -8,6 +8,7 @@ import numpy as np
 from sqlglot import exp
 
 from coarsely.binning.bins import CategoryBins, ColumnBins, NumberBins
+from coarsely.counts.grid import at_both_widths
 from coarsely.io.sql_dialects import Dialect
 from coarsely.io.sql_values import case, first_moment, number, text
 
@@ -59,7 +60,8 @@ def _by_size(
             largest = number(math.copysign(sys.float_info.max, special), dialect)
             yield value > largest if special > 0 else value < largest, result
         else:
-            yield value.eq(number(special, dialect)), result
+            widths = dict.fromkeys(at_both_widths(np.array([special])).tolist())
+            yield exp.or_(*(value.eq(number(each, dialect)) for each in widths)), result
     for slot, cut in enumerate(bins.cuts.tolist()):
         if results[slot] != results[slot + 1]:
             yield value < write(cut, dialect), results[slot]

@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import IO, TYPE_CHECKING
 
 from coarsely.core.errors import InputError
+from coarsely.io.sources import PARQUET_ENDINGS, folder_files, is_parquet
 
 if TYPE_CHECKING:
     import polars as pl
@@ -51,13 +52,13 @@ def write_text(path: Path, text: str) -> None:
 
 def check_not_input(output: Path, inputs: Iterable[Path]) -> None:
     """Refuse an output that is an input under any name, or is what standard input reads."""
-    from coarsely.io.sources import folder_files, is_parquet
-
-    for source in inputs if output.is_file() else ():
+    for source in inputs:
         real = Path("/dev/stdin") if str(source) == "-" else source
         files = filter(is_parquet, folder_files(real)) if real.is_dir() else [real]
-        if any(file.exists() and output.samefile(file) for file in files):
+        if output.is_file() and any(file.exists() and output.samefile(file) for file in files):
             raise InputError(f"Writing {output} would replace an input. Give --out another path.")
+        if output.suffix.lower() in PARQUET_ENDINGS and real.resolve() in output.resolve().parents:
+            raise InputError(f"{output} would become part of the table. Give --out another folder.")
 
 
 def as_csv(frame: "pl.DataFrame", *, header: bool = True, separator: str = ",") -> str:
@@ -90,7 +91,7 @@ def write_batches(path: Path, batches: Iterable["pl.DataFrame"]) -> None:
     if name.endswith((".xlsx", ".xls", ".json")):
         raise InputError(f"Cannot write {path}. Give --out a .csv, .tsv, .csv.gz or .parquet file.")
     with atomic_file(path) as stream:
-        if name.endswith((".parquet", ".pq")):
+        if name.endswith(PARQUET_ENDINGS):
             _write_parquet(stream, batches)
             return
         separator = "\t" if name.removesuffix(".gz").endswith(".tsv") else ","

@@ -85,10 +85,19 @@ class Scorecard(CardModel):
         max_points = check_int("max_points", self.max_points, 1, MAX_POINTS)
         scale = self._credit_scale()
         data = read_dataset(
-            X, y, sample_weight, "binary", special_values=self.special_values, n_jobs=self.n_jobs
+            X,
+            y,
+            sample_weight,
+            "binary",
+            special_values=self.special_values,
+            unread=_names(self, "excluded"),
+            n_jobs=self.n_jobs,
         )
         schema, directions = data.schema, self._signs(data.schema)
-        required, excluded = (_positions(schema, self, name) for name in ("required", "excluded"))
+        required, excluded = (
+            sorted(set(map(schema.position, _names(self, name))))
+            for name in ("required", "excluded")
+        )
         if len(required) > max_rules or set(required) & set(excluded):
             refuse("required", "at most max_rules columns, none of them excluded", self.required)
         wanted = sorted(set(range(len(schema.names))) - set(excluded))
@@ -156,11 +165,11 @@ class Scorecard(CardModel):
         return Problem(codes, labels, weights, n_bins, ordered, signs, sizes, self.n_jobs)
 
 
-def _positions(schema: Schema, model: Scorecard, parameter: str) -> list[int]:
+def _names(model: Scorecard, parameter: str) -> list[Name]:
     names = getattr(model, parameter)
     if isinstance(names, str) or not isinstance(names, Iterable | None):
         refuse(parameter, "a list of columns", names)
-    return sorted({schema.position(name) for name in ([] if names is None else names)})
+    return [] if names is None else list(names)
 
 
 def _as_card(schema: Schema, coded: Coded, draft: Draft) -> Card:

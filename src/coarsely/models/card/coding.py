@@ -131,7 +131,13 @@ def _round_quantiles(column: Distinct) -> tuple[Floats, int]:
     middles, alone = (ends[:-1] + ends[1:] - 1) // 2, np.diff(ends) == 1
     exact = alone[:-1] | alone[1:]
     lows, highs = np.where(exact, opening - 1, middles[:-1]), np.where(exact, opening, middles[1:])
-    return short_decimals(values[lows], values[highs]), n_whole
+    cuts = short_decimals(values[lows], values[highs])
+    # A float32 0.7 lies below the cut 0.7, which a reader would not expect. Step past such a value.
+    above = values.searchsorted(cuts)
+    with np.errstate(over="ignore"):
+        unclear = values[above - 1] == cuts.astype(np.float32)
+    cuts[unclear] = short_decimals(values[above[unclear] - 1], values[above[unclear]])
+    return cuts, n_whole
 
 
 def _code(part: Part, encoder: Encoder, n_jobs: int | None) -> CodedPart:
