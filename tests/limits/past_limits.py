@@ -69,7 +69,7 @@ CALLS = {
     "Use fewer bins or classes": lambda: co.Chi2Binning(initial_bins=10_000).fit(
         noise(1000, 20), labels(1000, 1000)
     ),
-    "start from quantiles": lambda: co.Chi2Binning(initial_strategy="unique").fit(
+    'avoid the "unique" start': lambda: co.Chi2Binning(initial_strategy="unique").fit(
         noise(200_000), labels(200_000, 1000)
     ),
     "Levels times classes": lambda: co.Chi2Selector().fit(names(50_000, 6), labels(50_000, 1000)),

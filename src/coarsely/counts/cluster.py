@@ -193,7 +193,4 @@ def _read_part(
     if sample_weight is not None:
         given = checked_weights(sample_weight, len(frame))
         weights = as_frequencies(given, survey.weight, sum(survey.lengths))
-    outcome = target.outcome(y, len(frame), weights)
-    if (len(frame) if weights is None else np.count_nonzero(weights)) != survey.lengths[index]:
-        raise InputError("A partition has other rows each time it is read. Call persist() first.")
-    return Part(index, table, outcome)
+    return Part(index, table, target.outcome(y, len(frame), weights))

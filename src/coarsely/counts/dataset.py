@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from itertools import accumulate
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple, TypeAlias, TypeVar
 
 import numpy as np
 
@@ -65,6 +65,10 @@ class KeyedCounts(NamedTuple):
         table[np.append(rows[: len(self.keys)], -1)] = self.table
         table[np.append(rows[len(self.keys) :], -1)] += other.table
         return KeyedCounts(keys, table)
+
+
+_Look: TypeAlias = tuple[list[tuple[Floats, Floats | None, int]], dict[int, KeyedCounts]]
+"""Each part's sampled values, their weights and its length; and the counts of levels."""
 
 
 @dataclass(frozen=True)
@@ -142,18 +146,27 @@ class Dataset:
     ) -> tuple[dict[int, Result], dict[int, KeyedCounts]]:
         """Do `map_sample` on the numbers among `columns` and `count_levels`, in a single pass."""
         numeric = [j for j in columns if self.schema.kinds[j] != "category"]
-        rows, starts = spread_rows(self.n_rows, SAMPLE_ROWS), [0, *accumulate(self.lengths)]
-        take = partial(_take, rows=rows, starts=starts, columns=numeric, n_jobs=self.n_jobs)
-        count = partial(_count_levels, columns=self._texts(columns), n_jobs=self.n_jobs)
-        pieces, levels = self.parts.reduce(
-            lambda part: ([take(part)], count(part)),
-            lambda first, second: (first[0] + second[0], _merge_each(first[1], second[1])),
-        )
-        values, weights = zip(*pieces, strict=True)
+        rows, lengths = spread_rows(self.n_rows, SAMPLE_ROWS), tuple(self.lengths)
+        for _ in range(2):  # a sort on Dask may part the rows otherwise than it did for the labels
+            starts, expected = [0, *accumulate(lengths)], lengths
+            look = partial(
+                _look,
+                rows=rows,
+                starts=starts,
+                numeric=numeric,
+                texts=self._texts(columns),
+                n_jobs=self.n_jobs,
+            )
+            pieces, levels = self.parts.reduce(look, _combine_looks)
+            values, weights, lengths = zip(*pieces, strict=True)
+            if lengths == expected:
+                break
         matrix = values[0] if len(values) == 1 else np.concatenate(values, axis=1)
         block = Block(matrix.T, np.arange(len(numeric)), np.array(numeric, np.int64))
         carried = None if weights[0] is None else np.concatenate(weights)
-        return self._map_distinct(function, numeric, Numbers([block], len(rows)), carried), levels
+        return self._map_distinct(
+            function, numeric, Numbers([block], matrix.shape[1]), carried
+        ), levels
 
     def _texts(self, columns: Iterable[int]) -> list[int]:
         return [j for j in columns if self.schema.kinds[j] == "category"]
@@ -247,12 +260,29 @@ def _count_values(part: Part, column: int) -> KeyedCounts:
     return KeyedCounts(values, count_codes(codes, len(values), part.outcome))
 
 
-def _take(
-    part: Part, rows: Ints, starts: list[int], columns: Sequence[int], n_jobs: int | None
-) -> tuple[Floats, Floats | None]:
-    own = rows_within(rows, *starts[part.index : part.index + 2])
-    if (counted := part.outcome.counted_rows()) is not None:
-        own = counted[own]
+def _look(
+    part: Part,
+    rows: Ints,
+    starts: list[int],
+    numeric: list[int],
+    texts: list[int],
+    n_jobs: int | None,
+) -> _Look:
+    counted, start = part.outcome.counted_rows(), starts[part.index]
+    length = part.table.n_rows if counted is None else len(counted)
+    own = rows_within(rows, start, start + length)
+    own = own if counted is None else counted[own]
+    weights = None if part.outcome.weights is None else part.outcome.weights[own]
+    return [(_take(part, own, numeric, n_jobs), weights, length)], _count_levels(
+        part, texts, n_jobs
+    )
+
+
+def _combine_looks(first: _Look, second: _Look) -> _Look:
+    return first[0] + second[0], _merge_each(first[1], second[1])
+
+
+def _take(part: Part, own: Ints, columns: Sequence[int], n_jobs: int | None) -> Floats:
     taken = np.empty((len(columns), len(own)))
     places = np.zeros(len(part.table.schema.names), np.int64)
     places[list(columns)] = np.arange(len(columns))
@@ -265,4 +295,4 @@ def _take(
     blocks = part.table.numbers.only(columns).blocks
     tasks = [(b, span) for b in blocks for span in spans(len(own), 64 + 65_536 // len(b.columns))]
     map_threads(copy, tasks, n_jobs, taken.size)
-    return taken, None if part.outcome.weights is None else part.outcome.weights[own]
+    return taken
