@@ -1,7 +1,9 @@
 """Time one job beside its peers, in one run, with peak memory."""
 
+import ctypes
 import gc
 import statistics
+import sys
 import threading
 import time
 import warnings
@@ -92,6 +94,8 @@ def _seconds(job):
 def peak_megabytes(job):
     """Return how far the process's resident memory rises during the job, sampled each 1 ms."""
     gc.collect()
+    if sys.platform == "linux":  # or memory that an earlier run freed would be used again unseen
+        ctypes.CDLL(None).malloc_trim(0)
     process, done = psutil.Process(), threading.Event()
     seen = [process.memory_info().rss]
 

@@ -95,6 +95,10 @@ def tall_cases():
         10,
         note="the peer fits a fifth of the rows",
     )
+    every_row = KBinsDiscretizer(10, encode="ordinal", strategy="kmeans", subsample=None)
+    peer = {"scikit-learn": fitting(every_row, X)}
+    note = "the peer fits all rows, as we do"
+    yield Case("KMeansBinning.fit, 1M x 20", fitting(co.KMeansBinning(), X), peer, 10, note=note)
     tree, isotonic = (
         DecisionTreeClassifier(max_depth=3, min_samples_leaf=0.05),
         IsotonicRegression(increasing="auto"),

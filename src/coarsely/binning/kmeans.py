@@ -17,14 +17,14 @@ from coarsely.counts.cuts import Distinct, short_decimals
 from coarsely.counts.dataset import SAMPLE_ROWS, Dataset
 from coarsely.counts.specials import SpecialValues
 
-_CELLS = 1024
+_CELLS = 512
 
 
 class KMeansBinning(Binner):
     """Find the `n_bins` bins with the least sum of squared distances from their means.
 
     A dynamic program finds the optimum, so there is no seed. Past 131,072 rows it chooses among
-    about 2,000 candidate cuts, using the exact sums of all rows between them. See `Binner` for
+    about 1,000 candidate cuts, using the exact sums of all rows between them. See `Binner` for
     the shared options.
 
     Examples:

@@ -135,10 +135,16 @@ def _best_partition(
     best = np.full((len(directions), max(max_bins, 1), n + 1, n), -np.inf)
     for phase in range(len(directions)):
         here, earlier = best[phase], best[max(phase - 1, 0)]
+        rates, ceilings = (mass, sums, directions[phase]), np.full(n + 1, np.inf)
         for j in range(1, n + 1):
             here[0, j, 0] = values[0, j]
+            if j < n and phase == len(directions) - 1:
+                # The bins after cell j cannot all have a higher rate than they have together.
+                rest = _key(rates, j, n)
+                ceilings[j] = rest + 1e-9 * abs(rest) if values[j, n] > -np.inf else -np.inf
         for i in range(1, n):
-            _extend(here, earlier, values[i], (mass, sums, directions[phase]), i, step, toll)
+            if ceilings[i] > -np.inf:
+                _extend(here, earlier, values[i], (rates, ceilings), i, step, toll)
 
     phase, stop, start, k = len(directions) - 1, n, 0, 0
     for count in range(best.shape[1]):
@@ -166,10 +172,16 @@ def _key(rates: _Rates, start: int, stop: int) -> float:
 
 @kernel
 def _extend(
-    here: Floats, earlier: Floats, values: Floats, rates: _Rates, i: int, step: int, toll: float
+    here: Floats,
+    earlier: Floats,
+    values: Floats,
+    shape: tuple[_Rates, Floats],
+    i: int,
+    step: int,
+    toll: float,
 ) -> None:
     """Fill in every bin that opens at cell i, from the bins that close there."""
-    keys, totals = np.empty(i), np.empty(i)
+    (rates, ceilings), keys, totals = shape, np.empty(i), np.empty(i)
     for k in range(step, len(here)):
         # A bin before this one matters only if none has both a lower rate and a higher total.
         # Those that do form a short staircase, rising in both.
@@ -179,6 +191,8 @@ def _extend(
             if total == -np.inf:
                 continue
             key, above = _key(rates, h, i), n_stairs
+            if key > ceilings[i]:
+                continue
             while above and keys[above - 1] > key:
                 above -= 1
             if above and totals[above - 1] >= total:
@@ -196,8 +210,11 @@ def _extend(
             keys[above], totals[above], n_stairs = key, total, n_stairs + above + 1 - kept
         place = 0
         for j in range(i + 1, len(values)):
-            if values[j] > -np.inf:
-                key = _key(rates, i, j)
+            here[k, j, i] = earlier[k, j, i]
+            if not n_stairs or values[j] == -np.inf:
+                continue
+            key = _key(rates, i, j)
+            if key <= ceilings[j]:
                 while place < n_stairs and keys[place] <= key:
                     place += 1
                 while place and keys[place - 1] > key:

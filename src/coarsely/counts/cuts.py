@@ -9,6 +9,8 @@ from coarsely.core.kernels import frozen, kernel
 from coarsely.core.types import Array, Floats, Ints
 from coarsely.counts.grid import NO_VALUES, at_both_widths
 
+_LEAP = 256
+
 
 class Distinct(NamedTuple):
     """A column's distinct finite values, rising, with the weight of each."""
@@ -26,16 +28,12 @@ def distinct_values(
 ) -> Distinct:
     """Leave out missing, special and weightless rows. Infinities count with the nearest end."""
     if weights is None:
-        ordered, carried = values if overwrite else values.copy(), NO_VALUES
+        ordered, carried = values.astype(np.float64, copy=not overwrite), NO_VALUES
         ordered.sort()
     else:
         order = np.argsort(values)
-        ordered, carried = values[order], frozen(weights[order], np.float64)
-    return Distinct(
-        *_collapse(
-            frozen(ordered, np.float64), carried, frozen(at_both_widths(specials), np.float64)
-        )
-    )
+        ordered, carried = np.asarray(values[order], np.float64), frozen(weights[order], np.float64)
+    return Distinct(*_collapse(ordered, carried, frozen(at_both_widths(specials), np.float64)))
 
 
 def quantile_cuts(column: Distinct, n_bins: int) -> Floats:
@@ -56,10 +54,15 @@ def equal_width_cuts(low: float, high: float, n_bins: int) -> Floats:
 
 @kernel
 def _collapse(ordered: Floats, weights: Floats, specials: Floats) -> tuple[Floats, Floats]:
-    values, totals = np.empty(len(ordered)), np.empty(len(ordered))
+    values, totals = ordered, np.empty(len(ordered))  # in place: writing never overtakes reading
     n, below, last = 0, 0.0, np.nan
+    plain = not len(weights) and not len(specials)
     for i in range(len(ordered)):
-        value, weight = ordered[i], weights[i] if len(weights) else 1.0
+        value = ordered[i]
+        if plain and last < value < np.inf:  # the common case, kept short
+            values[np.uint64(n)], totals[np.uint64(n)], n, last = value, 1.0, n + 1, value
+            continue
+        weight = weights[i] if len(weights) else 1.0
         skipped = value != value or weight == 0
         for special in specials:
             skipped |= value == special
@@ -87,9 +90,7 @@ def quantile_boundaries(weights: Floats, n_bins: int) -> Ints:
     if n <= n_bins:
         return np.arange(1, n)
     # Setting heavy values aside makes the other bins smaller, which can make more values heavy.
-    total, heaviest = 0.0, 0.0
-    for weight in weights:
-        total, heaviest = total + weight, max(heaviest, weight)
+    total, heaviest = _total_and_heaviest(weights)
     heavy, n_heavy = total / n_bins, 0
     while heaviest >= heavy:
         found, light = 0, 0.0
@@ -125,11 +126,28 @@ def quantile_boundaries(weights: Floats, n_bins: int) -> Ints:
         reached = 0.0
         for part in range(share):
             goal = masses[piece] * part / share
+            while i + _LEAP < stop - (share - part):
+                leap = _total_and_heaviest(weights[i : i + _LEAP])[0]
+                if reached + leap > goal:
+                    break
+                reached, i = reached + leap, i + _LEAP
             while i < stop - (share - part) and reached + weights[i] / 2 <= goal:
                 reached, i = reached + weights[i], i + 1
             boundaries[made], made = i, made + 1
             reached, i = reached + weights[i], i + 1
     return boundaries[1:made]
+
+
+@kernel
+def _total_and_heaviest(weights: Floats) -> tuple[float, float]:
+    total, heaviest, whole = 0.0, 0.0, len(weights) // 4 * 4
+    for first in range(0, whole, 4):  # four at a time, so that each sum waits less for the last
+        four = weights[first:]
+        a, b, c, d = four[0], four[1], four[2], four[3]
+        total, heaviest = total + ((a + b) + (c + d)), max(heaviest, max(max(a, b), max(c, d)))
+    for weight in weights[whole:]:
+        total, heaviest = total + weight, max(heaviest, weight)
+    return total, heaviest
 
 
 @kernel
