@@ -2,6 +2,7 @@
 
 import datetime
 import json
+import pickle
 import subprocess
 import sys
 from itertools import pairwise
@@ -15,6 +16,8 @@ import coarsely as co
 from coarsely.app import cluster, fit
 from coarsely.app.main import run
 from coarsely.io import parquet
+from coarsely.io.options import ReadOptions
+from coarsely.io.reading import TableFile
 
 
 @pytest.fixture
@@ -164,3 +167,10 @@ def test_scoring_reads_stored_booleans_as_the_levels_of_a_text_file(command):
     scores = command("score m t.parquet --keep score --keep input_score")
     assert scores == command("score m t.csv --keep score --keep input_score")
     assert scores.startswith("input_input_score,input_score,score,")
+
+
+def test_a_block_keeps_no_rows_once_it_is_read(tmp_path):
+    pl.DataFrame({"x": np.arange(50_000) / 7}).write_parquet(tmp_path / "a.parquet")
+    [block] = TableFile(tmp_path, ReadOptions()).split()
+    assert block.read().height == 50_000
+    assert len(pickle.dumps(block)) < 10_000

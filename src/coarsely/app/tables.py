@@ -42,7 +42,7 @@ def _readers(path: Path, file: TableFile) -> Parts[TableFile]:
     """A file is read here and now. A folder is read by the workers, each time that it is used."""
     if not path.is_dir():
         return Whole(file)
-    from coarsely.counts.cluster import Partitions
+    from coarsely.counts.partitions import Partitions
 
     return Partitions(file.split())
 

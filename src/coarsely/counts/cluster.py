@@ -1,11 +1,8 @@
 """A `Dataset` whose parts are the partitions of a Dask DataFrame. Only small tables travel."""
 
-import functools
-import operator
-from collections.abc import Callable, Collection, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Sequence
 from functools import partial
-from typing import Any, NamedTuple, TypeAlias, TypeVar
+from typing import Any, NamedTuple, TypeAlias
 
 import dask
 import numpy as np
@@ -13,51 +10,19 @@ import numpy as np
 from coarsely.core.categories import factorize
 from coarsely.core.errors import InputError
 from coarsely.core.limits import MAX_CLASSES
-from coarsely.core.parts import Parts
 from coarsely.core.table import Schema, Source, find_column
 from coarsely.core.targets import as_classes, as_frequencies, check_classes, checked_weights
-from coarsely.core.threads import spans
 from coarsely.core.types import Floats, Name
 from coarsely.counts.cuts import distinct_values, quantile_boundaries, quantile_cuts, short_decimals
 from coarsely.counts.dataset import Dataset, Part
+from coarsely.counts.partitions import Partitions, zipped
 from coarsely.counts.specials import SpecialValues, special_numbers
 from coarsely.counts.target import Need, Target, read_target
 
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 _Piece: TypeAlias = tuple[Any, Any, Any]
 """One partition of the table, of the labels and of the weights."""
 
-_FAN_IN = 8
 _FIRST_CELLS, _ZOOM = 1024, 256
-
-
-@dataclass(frozen=True)
-class Partitions(Parts[Item]):
-    delayed: Sequence[Any]
-
-    def map(self, function: Callable[[Item], Result]) -> "Partitions[Result]":
-        shared = dask.delayed(function, traverse=False)  # sent once, not once for each partition
-        return Partitions([dask.delayed(operator.call)(shared, part) for part in self.delayed])
-
-    def numbered(self) -> Parts[tuple[int, Item]]:
-        return Partitions(list(enumerate(self.delayed)))
-
-    def reduce(
-        self, function: Callable[[Item], Result], combine: Callable[[Result, Result], Result]
-    ) -> Result:
-        results, fold = self.map(function).delayed, dask.delayed(partial(functools.reduce, combine))
-        while len(results) > 1:
-            results = [fold(results[span]) for span in spans(len(results), _FAN_IN)]
-        combined: Result = results[0].compute()
-        return combined
-
-    def keep(self, function: Callable[[Item], Result]) -> Parts[Result]:
-        return Partitions(dask.persist(*self.map(function).delayed))
-
-    @property
-    def npartitions(self) -> int:
-        return len(self.delayed)
 
 
 class ClusterDataset(Dataset):
@@ -131,7 +96,10 @@ def read_partitions(
     unread: Collection[Name],
 ) -> Dataset:
     """Read a Dask DataFrame, or `Partitions` of polars frames."""
-    example = X.delayed[0].clear(1).compute() if isinstance(X, Partitions) else X._meta_nonempty
+    if isinstance(X, Partitions):
+        example = X.map(lambda rows: rows.clear(1)).first()
+    else:
+        example = X._meta_nonempty
     source, without = Source(example), []
     if guidance is not None:
         without = [find_column(source.names, guidance)]
@@ -163,9 +131,8 @@ def read_partitions(
 def _together(rows: Any, y: Any, sample_weight: Any) -> Partitions[_Piece]:
     """Pair the partitions inside one graph. Apart, each would get a shuffle of its own."""
     if isinstance(rows, Partitions):
-        absent = [None] * rows.npartitions
-        columns = (absent if each is None else each.delayed for each in (rows, y, sample_weight))
-        return Partitions(list(zip(*columns, strict=True)))
+        absent = Partitions[None]([None] * rows.npartitions)
+        return zipped([rows, y or absent, sample_weight or absent])
     options = {"meta": rows._meta, "enforce_metadata": False, "align_dataframes": False}
     # Dask would join small files where few columns are read, and so change the partitions.
     with dask.config.set({"optimization.tune.active": False}):

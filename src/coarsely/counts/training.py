@@ -60,6 +60,6 @@ def parts_of(X: Any) -> Parts[Any]:
     """Return the partitions of a Dask DataFrame, or any other table as a single part."""
     if not nw.dependencies.is_dask_dataframe(X):
         return Whole(X)
-    from coarsely.counts.cluster import Partitions
+    from coarsely.counts.partitions import Partitions
 
     return Partitions(X.to_delayed())

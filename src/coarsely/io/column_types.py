@@ -75,6 +75,7 @@ class ColumnTyper:
             for name, column in found.items()
         }
         table = pl.DataFrame(table.to_dict() | settled)
+        self._cells = pl.DataFrame()  # a folder has a typer for each block, so keep no rows
         # --missing -999 also means -999.0, and the number that Parquet stores.
         codes = (
             pl.Series(self._missing, dtype=pl.String).cast(pl.Float64, strict=False).drop_nulls()
