@@ -88,7 +88,7 @@ def test_a_spreadsheets_export_gives_the_same_model(command, loans):
     messy = command("fit --target STATUS --out other --max-rules 3", "Prêts [1].csv")
     assert messy.out == clean.out
     assert "1 row(s) with no label" in messy.err
-    assert "'BAD' as 'bad'" in messy.err
+    assert "'status' has words in several letter cases" in messy.err
 
 
 def test_one_class_against_the_rest(command, loans):
@@ -271,3 +271,10 @@ def test_the_demo_overwrites_nothing(command):
     assert Path("coarsely-demo/model.json").read_text() == "mine"
     scores = pl.read_csv("coarsely-demo-2/scores.csv")
     assert (scores["prediction"] == scores["diagnosis"]).mean() > 0.9
+
+
+def test_levels_in_another_letter_case_score_alike(command, loans):
+    loans.write_csv("loans.csv")
+    loans.with_columns(pl.col("home").str.to_uppercase()).write_csv("loud.csv")
+    assert "home" in command("fit loans.csv --target status --out card").out
+    assert command("score card loud.csv").table().equals(command("score card loans.csv").table())

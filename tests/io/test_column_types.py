@@ -171,3 +171,12 @@ def test_any_cells_give_a_value_each_or_a_message(cells, kind):
             assert not any(character.isdigit() for character in cell or "")
         else:
             assert isinstance(value, types.get(kind, object))
+
+
+def test_a_word_is_one_level_in_any_letter_case():
+    words = ["rent", "Rent ", "RENT", "rent", "No", "no", "No", "null", "NULL"]
+    assert column(words)[:7] == ["rent"] * 4 + ["No"] * 3
+    assert column(words)[-1] is None
+    assert column(words, kind="category")[:3] == ["rent", "Rent", "RENT"]
+    codes = ["AA", "Aa", "aa", "Aaa", "AAA", "AaBbCc", "AABbCc"]
+    assert column(codes) == codes

@@ -14,7 +14,7 @@ from coarsely.io.dates import DATE_START, date_readings
 from coarsely.io.missing import AMONG_NUMBERS
 from coarsely.io.numbers import ONE_GROUP, number_readings
 from coarsely.io.options import Habits, ReadOptions
-from coarsely.io.text_columns import as_categories, holds_place_codes, tidied
+from coarsely.io.text_columns import as_categories, holds_place_codes, retyped_words, tidied
 
 _WAYS = {"decimal": ("point", "comma"), "dates": ("dmy", "mdy")}
 _TRUTHS = {"true": True, "false": False}
@@ -100,7 +100,7 @@ class ColumnTyper:
                 return _mapped(cells, table["cell"], answers.replace_strict(truths))
             if (readings := self._spelled(cells, table, kind)) is not None:
                 return readings
-        return self._category(cells, distinct)
+        return self._category(cells, distinct, join_cases=kind is None)
 
     def _plain(self, cells: pl.Series, floats: pl.Series, kind: Kind | None) -> pl.Series | None:
         """Read a column of bare numbers that has only one reading. Most columns end here."""
@@ -229,13 +229,19 @@ class ColumnTyper:
                 )
             self.notes[f"Column {name!r} holds percentages: 12% is read as 0.12."] = None
 
-    def _category(self, cells: pl.Series, distinct: pl.Series) -> pl.Series:
+    def _category(self, cells: pl.Series, distinct: pl.Series, *, join_cases: bool) -> pl.Series:
         name = cells.name
         if self._judged is not None and name not in self._judged:
             self._judged.add(name)
             if holds_place_codes(name, tidied(distinct.sort().head(1000))):
                 self._codes.add(name)
         known = self._levels.get(name, ())
+        if join_cases and (retyped := retyped_words(cells, distinct)):
+            known, (word, same) = set(retyped.values()), next(iter(retyped.items()))
+            self.notes[
+                f"Column {name!r} has words in several letter cases: {word!r} is read as {same!r}. "
+                f"--category {name!r} keeps them apart."
+            ] = None
         return as_categories(cells, distinct, keep_na=name in self._codes, known=known)
 
     def _refuse_words(self, name: str, words: pl.Series, what: str, kind: Kind | None) -> NoReturn:

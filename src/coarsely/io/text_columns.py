@@ -24,6 +24,30 @@ def holds_place_codes(name: str, distinct: pl.Series) -> bool:
     return share > 0.5 or bool(len(others) and _PLACES.search(name))
 
 
+def _letter_cases(level: str) -> set[str]:
+    """Return the usual ways to type a word. In a code like the genotype Aa, case has meaning."""
+    ways = {level.lower(), level.upper(), level.title(), level.capitalize()}
+    is_word = len(set(filter(str.isalpha, level.lower()))) >= 3 or level.lower() == "no"
+    return ways if is_word and level in ways else set()
+
+
+def retyped_words(cells: pl.Series, distinct: pl.Series) -> dict[str, str]:
+    """Map each word that is also typed in another letter case to its commonest spelling."""
+    tidy = tidied(distinct).unique()
+    alike = tidy.filter(tidy.str.to_lowercase().is_duplicated())
+    if alike.is_empty():
+        return {}
+    counts = (
+        tidied(cells).alias("word").value_counts().filter(pl.col("word").is_in(alike.implode()))
+    )
+    commonest: dict[str, str] = {}
+    ranked = counts.sort("count", "word", descending=True)["word"]
+    words = [word for word in ranked if _letter_cases(word) and word not in AMONG_TEXT]
+    return {
+        word: same for word in words if (same := commonest.setdefault(word.lower(), word)) != word
+    }
+
+
 def as_categories(
     cells: pl.Series, distinct: pl.Series, *, keep_na: bool, known: Collection[str] = ()
 ) -> pl.Series:
@@ -33,10 +57,7 @@ def as_categories(
     levels = pl.Series(list(known), dtype=pl.String)
     spellings = dict.fromkeys(gaps) | dict(zip(tidied(levels), levels, strict=True))
     spellings |= {f"{level}.0": level for level in known if level.isdecimal()}  # as pandas writes
-    truths = [level for level in known if level.lower() in ("true", "false")]
-    spellings |= {
-        spell(level): level for level in truths for spell in (str.title, str.lower, str.upper)
-    }
+    spellings = {other: level for level in known for other in _letter_cases(level)} | spellings
     new = distinct.zip_with(distinct.is_in(levels.implode()), tidy.replace(spellings))
     changed = new.ne_missing(distinct)
     return cells.replace(distinct.filter(changed), new.filter(changed)) if changed.any() else cells
