@@ -63,7 +63,7 @@ HEADER = ["Work", "coarsely", "Extra memory", "Fastest peer", "Ratio", "Target",
 
 
 def times(ratio):
-    return f"{ratio:,.0f}x" if ratio >= 10 else f"{ratio:.1f}x" if ratio >= 1 else f"{ratio:.2g}x"
+    return f"{ratio:,.0f}x" if ratio >= 10 else f"{ratio:.2f}x" if ratio < 2 else f"{ratio:.1f}x"
 
 
 def duration(seconds):

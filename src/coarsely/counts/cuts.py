@@ -126,7 +126,7 @@ def quantile_boundaries(weights: Floats, n_bins: int) -> Ints:
         reached = 0.0
         for part in range(share):
             goal = masses[piece] * part / share
-            while i + _LEAP < stop - (share - part):
+            while i + _LEAP * (share - part + 1) < stop:
                 leap = _total_and_heaviest(weights[i : i + _LEAP])[0]
                 if reached + leap > goal:
                     break

@@ -47,6 +47,11 @@ class Grid:
         sizes = np.diff(self.bounds)
         return np.append(0, np.cumsum(sizes[::2] + sizes[1::2] // 2 + 2))
 
+    def work(self, numbers: Numbers) -> float:
+        """Say what a pass costs, for choosing threads. Among few cuts it is quick."""
+        few_cuts = len(self.marks) <= _FEW_CUTS * (len(self.bounds) // 2)
+        return numbers.size / 4 if few_cuts else numbers.size
+
 
 def at_both_widths(specials: Floats) -> Floats:
     """Follow each special value by what float32 makes of it, if that still prints the same."""
@@ -108,7 +113,7 @@ def count_bins(
         return np.repeat(firsts - starts, sizes) + np.arange(len(lanes)), lanes.sum(axis=1)
 
     table = np.zeros((first_slots[-1], outcome.n_columns))
-    for slots, part in map_threads(count, numbers.stripes(), n_jobs, numbers.size):
+    for slots, part in map_threads(count, numbers.stripes(), n_jobs, grid.work(numbers)):
         table[slots] += part
     return table
 
@@ -131,7 +136,7 @@ def encode_bins(
         for rows, tile in stripe.tiles():
             _encode(tile, rule, lookup, out, places[stripe.columns], rows.start)
 
-    map_threads(encode, numbers.stripes(), n_jobs, numbers.size)
+    map_threads(encode, numbers.stripes(), n_jobs, grid.work(numbers))
 
 
 def bin_codes(values: Array, cuts: Floats) -> Codes:

@@ -36,7 +36,7 @@ def column_ranges(
         return columns, extremes
 
     ranges = np.repeat([[np.inf], [-np.inf]], len(bounds) // 2, axis=1)
-    for columns, (lows, highs) in map_threads(measure, numbers.stripes(), n_jobs, numbers.size):
+    for columns, (lows, highs) in map_threads(measure, numbers.stripes(), n_jobs, numbers.size / 8):
         ranges[0, columns] = np.minimum(ranges[0, columns], lows)
         ranges[1, columns] = np.maximum(ranges[1, columns], highs)
     return ranges

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from coarsely.core.kernels import kernel
 from coarsely.core.types import Floats, Ints
 from coarsely.models.card.patterns import Fit
 
@@ -19,24 +20,38 @@ def integer_points(fit: Fit, max_points: int) -> tuple[Ints, Floats, float]:
     signs = np.where(coef < 0, -1, 1)
     curvature = (fit.hessian[1:, 1:] - np.outer(link, fit.hessian[0, 1:])) * np.outer(signs, signs)
     sizes = np.abs(coef) + 1e-12
-    pull, own = curvature @ sizes, np.tile(curvature.diagonal(), 2)
     scales = np.append(1, _MULTIPLIERS * max_points) / sizes.max()
-    points = np.rint(scales[:, None] * sizes).clip(1, max_points)
-    steps, every = np.vstack([np.eye(len(coef)), -np.eye(len(coef))]), np.arange(len(points))
-    for _ in range(10 * len(coef)):
-        shared = points @ curvature
-        along, spread = points @ pull, (shared * points).sum(axis=1)
-        explained = along**2 / spread
-        moved = (along[:, None] + steps @ pull) ** 2
-        moved /= np.maximum(spread[:, None] + 2 * shared @ steps.T + own, 1e-9)
-        moved *= np.hstack([points < max_points, points > 1])
-        best = moved.argmax(axis=1)
-        better = moved[every, best] > explained + 1e-6
-        if not better.any():
-            break
-        points[better] += steps[best[better]]
+    pull, points = curvature @ sizes, np.rint(scales[:, None] * sizes).clip(1, max_points)
+    _improve(points, curvature, pull, max_points)
+    along, spread = points @ pull, (points @ curvature * points).sum(axis=1)
+    explained = along**2 / spread
     chosen = np.argmax(explained >= explained.max() - 1e-6)  # of equals, the smallest numbers
     whole = points[chosen].astype(np.int64) * signs
     log_odds = whole * along[chosen] / spread[chosen]
     intercept = fit.coef[0] + link @ (coef - log_odds)
     return whole, np.append(intercept, log_odds), float(sizes @ pull - explained[chosen]) / 2
+
+
+@kernel
+def _improve(trials: Floats, curvature: Floats, pull: Floats, max_points: int) -> None:
+    """In each row, add or take the point that explains the most, while any does."""
+    n = len(pull)
+    shared = np.empty(n)
+    for points in trials:
+        for _ in range(10 * n):
+            along, spread = 0.0, 0.0
+            for i in range(n):
+                shared[i] = 0.0
+                for j in range(n):
+                    shared[i] += curvature[i, j] * points[j]
+                along, spread = along + points[i] * pull[i], spread + points[i] * shared[i]
+            most, line, change = along**2 / spread + 1e-6, 0, 0
+            for step in (1, -1):
+                for i in range(n):
+                    moved_spread = max(spread + 2 * step * shared[i] + curvature[i, i], 1e-9)
+                    explained = (along + step * pull[i]) ** 2 / moved_spread
+                    if explained > most and 1 <= points[i] + step <= max_points:
+                        most, line, change = explained, i, step
+            if not change:
+                break
+            points[line] += change
