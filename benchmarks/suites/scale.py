@@ -1,9 +1,11 @@
 """A scorecard from Parquet files on Dask workers of one thread and 2 GB each."""
 
+import os
 import tempfile
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
+from unittest.mock import patch
 
 import dask.dataframe as dd
 import distributed
@@ -41,6 +43,7 @@ def fit(read, folder):
 @contextmanager
 def workers(count):
     with (
+        patch.dict(os.environ),  # or Dask leaves OMP_NUM_THREADS=1 behind
         distributed.LocalCluster(
             n_workers=count,
             threads_per_worker=1,
