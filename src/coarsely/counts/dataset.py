@@ -147,26 +147,19 @@ class Dataset:
         """Do `map_sample` on the numbers among `columns` and `count_levels`, in a single pass."""
         numeric = [j for j in columns if self.schema.kinds[j] != "category"]
         rows, lengths = spread_rows(self.n_rows, SAMPLE_ROWS), tuple(self.lengths)
+        texts = self._texts(columns)
+        look = partial(_look, rows=rows, numeric=numeric, texts=texts, n_jobs=self.n_jobs)
         for _ in range(2):  # a sort on Dask may part the rows otherwise than it did for the labels
             starts, expected = [0, *accumulate(lengths)], lengths
-            look = partial(
-                _look,
-                rows=rows,
-                starts=starts,
-                numeric=numeric,
-                texts=self._texts(columns),
-                n_jobs=self.n_jobs,
-            )
-            pieces, levels = self.parts.reduce(look, _combine_looks)
+            pieces, levels = self.parts.reduce(partial(look, starts=starts), _combine_looks)
             values, weights, lengths = zip(*pieces, strict=True)
             if lengths == expected:
                 break
         matrix = values[0] if len(values) == 1 else np.concatenate(values, axis=1)
         block = Block(matrix.T, np.arange(len(numeric)), np.array(numeric, np.int64))
         carried = None if weights[0] is None else np.concatenate(weights)
-        return self._map_distinct(
-            function, numeric, Numbers([block], matrix.shape[1]), carried
-        ), levels
+        sample = Numbers([block], matrix.shape[1])
+        return self._map_distinct(function, numeric, sample, carried), levels
 
     def _texts(self, columns: Iterable[int]) -> list[int]:
         return [j for j in columns if self.schema.kinds[j] == "category"]
@@ -273,9 +266,8 @@ def _look(
     own = rows_within(rows, start, start + length)
     own = own if counted is None else counted[own]
     weights = None if part.outcome.weights is None else part.outcome.weights[own]
-    return [(_take(part, own, numeric, n_jobs), weights, length)], _count_levels(
-        part, texts, n_jobs
-    )
+    values = _take(part, own, numeric, n_jobs)
+    return [(values, weights, length)], _count_levels(part, texts, n_jobs)
 
 
 def _combine_looks(first: _Look, second: _Look) -> _Look:

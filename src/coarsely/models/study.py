@@ -47,7 +47,7 @@ class Study:
     def of(cls, model: Any, X: Any, y: Any, groups: Any) -> "Study":
         if not any(hasattr(last, "staged_points") for last in pipeline_steps(model)[-1:]):
             refuse("model", "one of coarsely's models, or a Pipeline that ends in one", model)
-        in_memory(X)
+        in_memory(X)  # refuses a lazy frame
         X = X.tocsr() if sparse.issparse(X) else X
         n_rows = X.shape[0] if sparse.issparse(X) else len(X)
         return cls(
