@@ -17,6 +17,7 @@ nav:
       - calf.md
       - calf-text.md
       - flow.md
+      - network.md
       - scale.md
   - Files and commands:
       - command-line.md
