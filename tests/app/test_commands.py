@@ -16,7 +16,7 @@ from sklearn.preprocessing import StandardScaler
 
 import coarsely
 from coarsely.app.main import run
-from coarsely.io import delimited
+from coarsely.files import delimited
 
 FIT = "fit loans.csv --target status --out model"
 SCORE = "score model/model.json loans.csv"

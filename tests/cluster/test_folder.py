@@ -15,9 +15,9 @@ import pytest
 import coarsely as co
 from coarsely.app import cluster, fit
 from coarsely.app.main import run
-from coarsely.io import parquet
-from coarsely.io.options import ReadOptions
-from coarsely.io.reading import TableFile
+from coarsely.files import parquet
+from coarsely.files.options import ReadOptions
+from coarsely.files.reading import TableFile
 
 
 @pytest.fixture

@@ -52,7 +52,7 @@ def load_a_huge_file():
 
 
 def fit_many_entries():
-    with mock.patch("coarsely.models.calf_input.MAX_ENTRIES", 78):  # the real limit takes 24 GiB
+    with mock.patch("coarsely.data.finite.MAX_ENTRIES", 78):  # the real limit takes 24 GiB
         co.Calf().fit(sparse.csr_array(X), Y)
 
 

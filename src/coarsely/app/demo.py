@@ -58,7 +58,7 @@ def _write_data(known: Path, new: Path) -> None:
     import polars as pl
     from sklearn.datasets import load_breast_cancer
 
-    from coarsely.io.writing import write_batches
+    from coarsely.files.writing import write_batches
 
     data = load_breast_cancer()
     table = pl.DataFrame(data.data, data.feature_names.tolist(), orient="row")

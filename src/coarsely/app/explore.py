@@ -10,7 +10,7 @@ from coarsely.app.terminal import Format, note, show_table
 from coarsely.core.errors import InputError
 
 if TYPE_CHECKING:
-    from coarsely.io.options import ReadOptions
+    from coarsely.files.options import ReadOptions
 
 Method = Literal["chi2", "optimal", "tree", "isotonic", "kmeans", "equal-width", "equal-frequency"]
 
@@ -75,7 +75,7 @@ def bin_columns(
     import coarsely
     from coarsely.app.labels import two_classes
     from coarsely.app.tables import get_labelled, get_table
-    from coarsely.io.writing import check_not_input
+    from coarsely.files.writing import check_not_input
 
     name, size = _BINNERS[method]
     binner = getattr(coarsely, name)(special_values=special or None)

@@ -10,7 +10,7 @@ from coarsely.app.terminal import note, show
 from coarsely.core.errors import InputError
 
 if TYPE_CHECKING:
-    from coarsely.io.options import ReadOptions
+    from coarsely.files.options import ReadOptions
 
 MODEL_NAME = "model.json"
 REPORT_NAME = "report.html"
@@ -47,9 +47,9 @@ def fit(
     from coarsely.app.report import Fitting, held_out, report
     from coarsely.app.tables import get_labelled
     from coarsely.core.parts import Whole
-    from coarsely.core.targets import as_classes
-    from coarsely.io.model_file import Origin, Saved, model_text
-    from coarsely.io.writing import check_not_input, write_text
+    from coarsely.data.targets import as_classes
+    from coarsely.export.model_file import Origin, Saved, model_text
+    from coarsely.files.writing import check_not_input, write_text
 
     estimator = _choose(model, text, max_rules, max_points)
     if out is not None:

@@ -10,7 +10,7 @@ from coarsely.app.options import Drop, File, TableFormat, reads_table
 from coarsely.app.terminal import Format, note, show_table
 
 if TYPE_CHECKING:
-    from coarsely.io.options import ReadOptions
+    from coarsely.files.options import ReadOptions
 
 Transform = Literal["auto", "none", "difference", "log-return"]
 
@@ -46,7 +46,7 @@ def flow(
     from coarsely import InformationNetwork
     from coarsely.app.flow_report import links_of, report, summary
     from coarsely.app.series import get_series
-    from coarsely.io.writing import check_not_input, write_text
+    from coarsely.files.writing import check_not_input, write_text
 
     out = out / "flow.html" if out.is_dir() or not (out.suffix or out.exists()) else out
     check_not_input(out, [file])

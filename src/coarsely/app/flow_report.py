@@ -8,13 +8,13 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from coarsely.app.pages import render
 from coarsely.app.series import Series
 from coarsely.core.errors import CoarselyWarning
 from coarsely.flow.estimators import DiscreteTransferEntropy
 from coarsely.flow.network import InformationNetwork
 from coarsely.flow.scans import bin_sensitivity, transfer_entropy_matrix
 from coarsely.plots.dispatch import plot
+from coarsely.reports.pages import render
 
 _SHOWN = 4
 _SIDE_BY_SIDE = 16  # series up to which a matrix is legible at half the page's width

@@ -7,10 +7,10 @@ from typing import Any, NamedTuple, TypeAlias
 import polars as pl
 
 from coarsely.app.terminal import note
-from coarsely.core.categories import level_text
 from coarsely.core.errors import InputError
 from coarsely.core.limits import MAX_CLASSES
 from coarsely.core.types import Flags
+from coarsely.data.categories import level_text
 
 _EVENTS = {"yes", "y", "true", "t", "bad", "case", "default", "fraud", "malignant", "dead", "died"}
 _EVENTS |= {"positive", "pos", "spam", "churn", "event", "ja", "oui", "si"}

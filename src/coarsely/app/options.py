@@ -73,7 +73,7 @@ def reads_table(command: Callable[..., None]) -> Callable[..., None]:
 
     @functools.wraps(command)
     def with_options(**arguments: Any) -> None:
-        from coarsely.io.options import ReadOptions
+        from coarsely.files.options import ReadOptions
 
         given = {name: arguments.pop(name) for name in shared}
         given |= {name: tuple(given[name] or ()) for name in ("missing", "category")}

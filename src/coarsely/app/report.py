@@ -9,14 +9,14 @@ from typing import Any
 import polars as pl
 
 from coarsely.app.labels import Classes
-from coarsely.app.pages import render
-from coarsely.app.report_card import card_parts, word_parts
-from coarsely.core.categories import level_text
 from coarsely.core.errors import CoarselyWarning, InputError
 from coarsely.core.types import Flags
-from coarsely.models.card_model import CardModel
-from coarsely.models.evaluation import Evaluation, evaluate
+from coarsely.data.categories import level_text
+from coarsely.models.card.estimator import CardModel
 from coarsely.plots.evaluation import draw_calibration, draw_length, draw_roc
+from coarsely.reports.card import card_parts, word_parts
+from coarsely.reports.pages import render
+from coarsely.validation.evaluation import Evaluation, evaluate
 
 _FOLDS = 5
 _CHART = {

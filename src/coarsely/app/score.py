@@ -14,8 +14,8 @@ from coarsely.app.terminal import Format, emit, note, show_table
 if TYPE_CHECKING:
     import polars as pl
 
-    from coarsely.io.options import ReadOptions
-    from coarsely.io.reading import TableFile
+    from coarsely.files.options import ReadOptions
+    from coarsely.files.reading import TableFile
 
 
 @reads_table
@@ -39,7 +39,7 @@ def score(
     from coarsely.app.scoring import Scorer, Tally
     from coarsely.app.tables import map_parts, open_table
     from coarsely.core.progress import track
-    from coarsely.io.writing import as_csv, check_not_input, write_batches
+    from coarsely.files.writing import as_csv, check_not_input, write_batches
 
     scorer, total = Scorer(model), Tally()
     scorer.check_reasons(reasons)
@@ -72,7 +72,7 @@ def drift(
     """Measure how far new rows are from the training rows."""
     from coarsely.app.scoring import Scorer
     from coarsely.app.tables import map_parts, open_table
-    from coarsely.models.drift import Bands
+    from coarsely.validation.drift import Bands
 
     scorer = Scorer(model)
     bands = Bands(scorer.model)

@@ -11,9 +11,9 @@ from scipy.special import expit
 
 from coarsely.app.fit import MODEL_NAME
 from coarsely.core.errors import InputError
-from coarsely.core.table import Schema
-from coarsely.io.model_file import read_model
-from coarsely.io.reading import Batch, TableFile
+from coarsely.data.table import Schema
+from coarsely.export.model_file import read_model
+from coarsely.files.reading import Batch, TableFile
 from coarsely.models.calibration import PointsClassifier
 
 

@@ -10,8 +10,8 @@ import polars as pl
 
 from coarsely.app.tables import open_table
 from coarsely.core.errors import InputError
+from coarsely.files.options import ReadOptions
 from coarsely.flow.trends import Change, changes_of, steadying_changes
-from coarsely.io.options import ReadOptions
 
 _TIME = (
     r"t|ts|time|timestamp|date|datetime|epoch|year|yr|quarter|month|week|day|hour|minute|seconds?"

@@ -20,7 +20,7 @@ def sql(
 ) -> None:
     """Print a SELECT that gives each row's score and probability."""
     from coarsely.app.scoring import model_path
-    from coarsely.io.model_file import load
-    from coarsely.io.sql import to_sql
+    from coarsely.export.model_file import load
+    from coarsely.export.sql.select import to_sql
 
     emit(to_sql(load(model_path(model)), table, dialect, keep=keep or ()) + "\n")

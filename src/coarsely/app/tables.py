@@ -17,8 +17,8 @@ from coarsely.core.errors import InputError
 from coarsely.core.parts import Parts, Whole
 from coarsely.core.types import Ints
 from coarsely.counts.dataset import rows_within, spread_rows
-from coarsely.io.options import Habits, ReadOptions
-from coarsely.io.reading import TableFile
+from coarsely.files.options import Habits, ReadOptions
+from coarsely.files.reading import TableFile
 
 Result = TypeVar("Result")
 
@@ -42,7 +42,7 @@ def _readers(path: Path, file: TableFile) -> Parts[TableFile]:
     """A file is read here and now. A folder is read by the workers, each time that it is used."""
     if not path.is_dir():
         return Whole(file)
-    from coarsely.counts.partitions import Partitions
+    from coarsely.data.partitions import Partitions
 
     return Partitions(file.split())
 

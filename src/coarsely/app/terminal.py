@@ -54,7 +54,7 @@ def emit(text: str) -> None:
 def show_table(frame: "pl.DataFrame", format: Format = Format.table) -> None:
     """Print aligned columns with rounded numbers, or CSV or JSON with every digit."""
     if format is Format.csv:
-        from coarsely.io.writing import as_csv
+        from coarsely.files.writing import as_csv
 
         emit(as_csv(frame))
     elif format is Format.json:

@@ -12,15 +12,15 @@ from coarsely.binning.encodings import ENCODINGS, BinnedColumns, Encoding
 from coarsely.binning.tables import bin_table, summary_row
 from coarsely.core.checks import check_choice, check_flag, refuse
 from coarsely.core.errors import InputError
-from coarsely.core.estimator import TableEstimator
-from coarsely.core.frames import frame_like, library_of, result_frame
-from coarsely.core.lazy import lazily
-from coarsely.core.table import Source, find_column
 from coarsely.core.types import Array, Floats, Name
 from coarsely.counts.dataset import Dataset
 from coarsely.counts.specials import SpecialValues, special_lists
 from coarsely.counts.target import Need
 from coarsely.counts.training import read_dataset
+from coarsely.data.estimator import TableEstimator
+from coarsely.data.frames import frame_like, library_of, result_frame
+from coarsely.data.lazy import lazily
+from coarsely.data.table import Source, find_column
 
 
 class Binner(TransformerMixin, TableEstimator):

@@ -11,13 +11,13 @@ from typing import Literal, TypeAlias
 
 import numpy as np
 
-from coarsely.core.categories import Categories
-from coarsely.core.columns import as_moment
 from coarsely.core.errors import InputError
-from coarsely.core.table import Table
 from coarsely.core.threads import map_threads
 from coarsely.core.types import MISSING, Array, Codes, Floats, Ints, Kind
 from coarsely.counts.grid import NO_VALUES, Grid, encode_bins
+from coarsely.data.categories import Categories
+from coarsely.data.columns import as_moment
+from coarsely.data.table import Table
 
 _LEVELS_SHOWN = 8
 

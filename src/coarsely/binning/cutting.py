@@ -15,8 +15,6 @@ from coarsely.binning.levels import (
     group_levels,
     in_order_of_outcome,
 )
-from coarsely.core.categories import level_text
-from coarsely.core.columns import as_days
 from coarsely.core.errors import ParameterError
 from coarsely.core.limits import MAX_BINS, check_limit
 from coarsely.core.threads import map_threads
@@ -24,6 +22,8 @@ from coarsely.core.types import Floats, Ints, Name
 from coarsely.counts.cuts import quantile_cuts
 from coarsely.counts.dataset import Dataset
 from coarsely.counts.target import Need, Target
+from coarsely.data.categories import level_text
+from coarsely.data.columns import as_days
 
 Cuts = dict[int, Floats]
 

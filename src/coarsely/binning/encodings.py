@@ -10,9 +10,9 @@ from coarsely.binning.bins import ColumnBins, Encoder, slot_codes
 from coarsely.binning.tables import evidence, slots_in_use
 from coarsely.core.errors import InputError
 from coarsely.core.limits import MAX_OUTPUT_BYTES, check_limit
-from coarsely.core.table import Table
 from coarsely.core.types import Array
 from coarsely.counts.target import Target
+from coarsely.data.table import Table
 
 Encoding: TypeAlias = Literal["ordinal", "woe", "label", "onehot"]
 ENCODINGS = get_args(Encoding)

@@ -8,12 +8,12 @@ from coarsely.binning.base import Binner
 from coarsely.binning.cutting import Cuts, Method
 from coarsely.binning.encodings import Encoding
 from coarsely.core.checks import check_int
-from coarsely.core.columns import MICROSECONDS_PER_DAY
 from coarsely.core.limits import MAX_BINS, MAX_TABLE_CELLS, check_limit
 from coarsely.core.types import Floats, Name
 from coarsely.counts.cuts import equal_width_cuts
 from coarsely.counts.dataset import Dataset
 from coarsely.counts.specials import SpecialValues
+from coarsely.data.columns import MICROSECONDS_PER_DAY
 
 
 class EqualWidthBinning(Binner):

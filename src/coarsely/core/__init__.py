@@ -1,1 +1,1 @@
-"""Errors, kernels, threads, parameter checks, and tables as typed columns."""
+"""Errors, checks, limits, the kernel decorator and threads."""

@@ -36,6 +36,21 @@ def check_real(
     refuse(name, f"a number {bounds}", value)
 
 
+def as_seed(random_state: object) -> int:
+    """Take an integer as the seed itself, and draw one from a generator, or afresh for None."""
+    if isinstance(random_state, np.random.RandomState):
+        return int(random_state.randint(2**31))
+    if random_state is None or isinstance(random_state, np.random.Generator):
+        return int(np.random.default_rng(random_state).integers(2**32))
+    if (
+        type(random_state) is bool
+        or not isinstance(random_state, Integral)
+        or int(random_state) < 0
+    ):
+        refuse("random_state", "None, an integer of at least 0 or a generator", random_state)
+    return int(random_state) % 2**32
+
+
 def check_flag(name: str, value: object) -> bool:
     if not isinstance(value, bool | np.bool_):
         refuse(name, "True or False", value)

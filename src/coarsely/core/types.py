@@ -18,6 +18,9 @@ Name: TypeAlias = str | int
 Kind: TypeAlias = Literal["number", "boolean", "date", "category"]
 """What a column holds. Booleans are read as 0 and 1, and dates as days since 1970 (UTC)."""
 
+DecimalMark: TypeAlias = Literal["point", "comma"]
+DateOrder: TypeAlias = Literal["dmy", "mdy"]
+
 EXACT_INTEGERS = 2**53
 """Past this size, a float no longer tells an integer from its neighbours."""
 

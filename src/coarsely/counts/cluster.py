@@ -7,17 +7,17 @@ from typing import Any, NamedTuple, TypeAlias
 import dask
 import numpy as np
 
-from coarsely.core.categories import factorize
 from coarsely.core.errors import InputError
 from coarsely.core.limits import MAX_CLASSES
-from coarsely.core.table import Schema, Source, find_column
-from coarsely.core.targets import as_classes, as_frequencies, check_classes, checked_weights
 from coarsely.core.types import Floats, Name
 from coarsely.counts.cuts import distinct_values, quantile_boundaries, quantile_cuts, short_decimals
 from coarsely.counts.dataset import Dataset, Part
-from coarsely.counts.partitions import Partitions, zipped
 from coarsely.counts.specials import SpecialValues, special_numbers
 from coarsely.counts.target import Need, Target, read_target
+from coarsely.data.categories import factorize
+from coarsely.data.partitions import Partitions, zipped
+from coarsely.data.table import Schema, Source, find_column
+from coarsely.data.targets import as_classes, as_frequencies, check_classes, checked_weights
 
 _Piece: TypeAlias = tuple[Any, Any, Any]
 """One partition of the table, of the labels and of the weights."""

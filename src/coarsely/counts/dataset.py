@@ -15,9 +15,7 @@ import numpy as np
 
 from coarsely.core.errors import InputError
 from coarsely.core.limits import MAX_SHARED_VALUES, MAX_TABLE_CELLS, check_limit
-from coarsely.core.numbers import Block, Numbers
 from coarsely.core.parts import Parts, Whole
-from coarsely.core.table import Schema, Table
 from coarsely.core.threads import map_threads, spans
 from coarsely.core.types import Array, Floats, Ints
 from coarsely.counts.cuts import Distinct, distinct_values, quantile_cuts
@@ -32,6 +30,8 @@ from coarsely.counts.grid import (
 )
 from coarsely.counts.ranges import column_ranges
 from coarsely.counts.target import Target
+from coarsely.data.numbers import Block, Numbers
+from coarsely.data.table import Schema, Table
 
 Result = TypeVar("Result")
 

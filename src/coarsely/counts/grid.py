@@ -13,9 +13,9 @@ import numpy as np
 
 from coarsely.core.kernels import frozen, kernel
 from coarsely.core.limits import MAX_TABLE_CELLS, check_limit
-from coarsely.core.numbers import Numbers, Stripe
 from coarsely.core.threads import map_threads
 from coarsely.core.types import Array, Codes, Floats, Ints
+from coarsely.data.numbers import Numbers, Stripe
 
 FEWER_VALUES = 'Drop the column if it is an identifier. For numbers, avoid the "unique" start.'
 NO_VALUES = frozen([], np.float64)

@@ -3,10 +3,10 @@
 import numpy as np
 
 from coarsely.core.kernels import kernel
-from coarsely.core.numbers import FOLD, Numbers, Stripe
 from coarsely.core.threads import map_threads
 from coarsely.core.types import Array, Floats, Ints
 from coarsely.counts.grid import NO_VALUES, Grid
+from coarsely.data.numbers import FOLD, Numbers, Stripe
 
 
 def column_ranges(

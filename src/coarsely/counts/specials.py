@@ -7,14 +7,14 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from coarsely.core.categories import is_missing
 from coarsely.core.checks import refuse
-from coarsely.core.columns import as_days
 from coarsely.core.errors import LimitError
 from coarsely.core.limits import MAX_SPECIAL_VALUES
-from coarsely.core.table import Schema, Table
 from coarsely.core.types import Floats, Kind, Name
 from coarsely.counts.grid import NO_VALUES, at_both_widths
+from coarsely.data.categories import is_missing
+from coarsely.data.columns import as_days
+from coarsely.data.table import Schema, Table
 
 SpecialValues: TypeAlias = list[Any] | tuple[Any, ...] | dict[Name, Any] | None
 

@@ -7,9 +7,9 @@ import numpy as np
 
 from coarsely.core.errors import InputError
 from coarsely.core.kernels import frozen
-from coarsely.core.targets import FEW_VALUES, as_vector, check_classes, encode_labels
 from coarsely.core.types import Array, Floats
 from coarsely.counts.grid import Outcome
+from coarsely.data.targets import FEW_VALUES, as_vector, check_classes, encode_labels
 
 Task: TypeAlias = Literal["none", "classes", "continuous"]
 Need: TypeAlias = Literal["binary", "classes", "continuous", "auto", "optional"]

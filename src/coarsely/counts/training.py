@@ -8,13 +8,13 @@ import numpy as np
 
 from coarsely.core.errors import InputError
 from coarsely.core.parts import Parts, Whole
-from coarsely.core.table import Source, find_column
-from coarsely.core.targets import as_frequencies, read_weights
 from coarsely.core.threads import check_jobs
 from coarsely.core.types import Name
 from coarsely.counts.dataset import Dataset, Part
 from coarsely.counts.specials import SpecialValues, special_numbers
 from coarsely.counts.target import Need, read_target
+from coarsely.data.table import Source, find_column
+from coarsely.data.targets import as_frequencies, read_weights
 
 
 def read_dataset(
@@ -60,6 +60,6 @@ def parts_of(X: Any) -> Parts[Any]:
     """Return the partitions of a Dask DataFrame, or any other table as a single part."""
     if not nw.dependencies.is_dask_dataframe(X):
         return Whole(X)
-    from coarsely.counts.partitions import Partitions
+    from coarsely.data.partitions import Partitions
 
     return Partitions(X.to_delayed())

@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 
 from coarsely.core.errors import InputError
-from coarsely.core.table import Source
 from coarsely.core.threads import spans
 from coarsely.core.types import Array, Floats, Ints, Name
 from coarsely.counts.byte_codes import bin_digit, finite_range
 from coarsely.counts.cuts import equal_width_cuts
 from coarsely.counts.states import Digit, StateCounts, add_counts
+from coarsely.data.table import Source
 from coarsely.flow.coding import (
     Coding,
     Symbols,

@@ -9,16 +9,16 @@ from typing import Any, Literal, TypeAlias
 
 import numpy as np
 
-from coarsely.core.categories import factorize, recode
 from coarsely.core.checks import check_choice, check_int
 from coarsely.core.errors import InputError
 from coarsely.core.limits import MAX_BINS, MAX_PATTERN, check_limit
-from coarsely.core.targets import sort_labels
 from coarsely.core.threads import map_threads, spans
 from coarsely.core.types import MISSING, Array, Floats, Ints, Name
 from coarsely.counts.byte_codes import bin_digit, finite_range, offset_digit
 from coarsely.counts.cuts import distinct_values, equal_width_cuts, quantile_cuts
 from coarsely.counts.states import Digit
+from coarsely.data.categories import factorize, recode
+from coarsely.data.targets import sort_labels
 from coarsely.flow.recording import Recording
 
 Quantize: TypeAlias = bool | Literal["quantile", "ordinal"]

@@ -9,14 +9,14 @@ import numpy as np
 
 from coarsely.core.checks import check_choice, check_flag, check_int, refuse
 from coarsely.core.errors import CoarselyWarning, InputError, ParameterError
-from coarsely.core.estimator import TableEstimator
 from coarsely.core.limits import MAX_LAGS
 from coarsely.core.notebook import one_row
-from coarsely.core.table import Schema
 from coarsely.core.threads import check_jobs
 from coarsely.core.types import Floats, Name
 from coarsely.counts.entropy import entropy
 from coarsely.counts.states import StateCounts
+from coarsely.data.estimator import TableEstimator
+from coarsely.data.table import Schema
 from coarsely.flow.chunks import ChunkedRecording
 from coarsely.flow.coding import Coding, Quantize, Symbols
 from coarsely.flow.embedding import SAMPLES_PER_STATE, Cells, Embedding, past

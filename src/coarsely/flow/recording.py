@@ -5,11 +5,11 @@ from typing import Any
 import narwhals as nw
 import numpy as np
 
-from coarsely.core.categories import Categories
-from coarsely.core.columns import read_column, stored_kind
 from coarsely.core.errors import InputError
-from coarsely.core.table import Schema, Source
 from coarsely.core.types import Array, Floats, Ints, Name
+from coarsely.data.categories import Categories
+from coarsely.data.columns import read_column, stored_kind
+from coarsely.data.table import Schema, Source
 
 
 class Recording:

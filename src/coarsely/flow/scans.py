@@ -11,12 +11,12 @@ from sklearn.base import clone
 
 from coarsely.core.checks import check_int, refuse
 from coarsely.core.errors import LimitError, ParameterError
-from coarsely.core.frames import library_of, result_frame
 from coarsely.core.limits import MAX_BINS, MAX_PAIRS, MAX_SETTINGS, MAX_TABLE_CELLS, check_limit
 from coarsely.core.notebook import Shown
 from coarsely.core.progress import track
-from coarsely.core.table import Schema
 from coarsely.core.types import Flags, Floats, Ints, Name
+from coarsely.data.frames import library_of, result_frame
+from coarsely.data.table import Schema
 from coarsely.flow.coding import Coding, Quantize
 from coarsely.flow.embedding import Embedding, Term, too_many_states
 from coarsely.flow.estimators import (

@@ -1,1 +1,1 @@
-"""CALF, the point scorecard, and their validation."""
+"""The searches that build a points model, and their scikit-learn estimators."""

@@ -11,9 +11,9 @@ from sklearn.model_selection import StratifiedGroupKFold, StratifiedKFold, check
 from coarsely.core.checks import check_int, refuse
 from coarsely.core.errors import InputError, LimitError
 from coarsely.core.limits import MAX_TABLE_CELLS, check_limit
-from coarsely.core.targets import as_vector, encode_labels
 from coarsely.core.types import Array, Codes, Floats, Ints
 from coarsely.counts.auc import auc
+from coarsely.data.targets import as_vector, encode_labels
 
 _FEW_FOLDS = 100
 

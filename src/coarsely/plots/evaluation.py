@@ -6,8 +6,8 @@ from typing import Any
 import plotly.graph_objects as go
 
 from coarsely.core.checks import check_choice
-from coarsely.models.evaluation import Evaluation
 from coarsely.plots.style import BLUE, GREY, styled
+from coarsely.validation.evaluation import Evaluation
 
 _DIAGONAL = {"mode": "lines", "line": {"color": GREY, "dash": "dot", "width": 1}}
 _DOTS = {"mode": "lines+markers", "line": {"color": BLUE}, "marker": {"size": 6}}

@@ -6,9 +6,9 @@ import numpy as np
 import plotly.graph_objects as go
 
 from coarsely.core.checks import check_int
-from coarsely.models.calf import CalfModel
-from coarsely.models.findings import STABLE_SHARE, AucPath, PermutationTest, SelectionFrequency
+from coarsely.models.calf.estimator import CalfModel
 from coarsely.plots.style import BLUE, GREY, ORANGE, PALE, as_label, as_text, styled
+from coarsely.validation.findings import STABLE_SHARE, AucPath, PermutationTest, SelectionFrequency
 
 _LEGEND_BELOW = {"orientation": "h", "y": 0, "yref": "container", "yanchor": "bottom"}
 

@@ -5,19 +5,19 @@ from typing import Any
 
 import numpy as np
 
-from coarsely.core.checks import check_flag, check_int, check_real
+from coarsely.core.checks import as_seed, check_flag, check_real
 from coarsely.core.errors import InputError
-from coarsely.core.frames import library_of, result_frame
 from coarsely.core.kernels import frozen
 from coarsely.core.notebook import Shown, one_row
 from coarsely.core.parts import Whole
-from coarsely.core.table import Source, Table, find_column
 from coarsely.core.text import one_line
 from coarsely.core.types import Codes, Name
 from coarsely.counts.chi_square import expected_counts
 from coarsely.counts.dataset import Dataset, Part
 from coarsely.counts.grid import NO_VALUES, Outcome, bin_codes
 from coarsely.counts.target import NO_TARGET
+from coarsely.data.frames import library_of, result_frame
+from coarsely.data.table import Source, Table, find_column
 from coarsely.screening.independence import independence
 from coarsely.screening.levels import Levels, count_levels
 
@@ -64,10 +64,10 @@ class ChiSquare:
         smokes is IMPORTANT for Prediction
     """
 
-    def __init__(self, dataframe: Any, *, yates: bool = True, random_state: int = 0) -> None:
+    def __init__(self, dataframe: Any, *, yates: bool = True, random_state: Any = 0) -> None:
         self.df = dataframe
         self.yates = check_flag("yates", yates)
-        self.random_state = check_int("random_state", random_state, 0)
+        self.random_state = as_seed(random_state)
         self.p: float | None = None
         self.chi2: float | None = None
         self.dof: int | None = None

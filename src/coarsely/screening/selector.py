@@ -7,14 +7,14 @@ import narwhals as nw
 import numpy as np
 from sklearn.base import TransformerMixin
 
-from coarsely.core.checks import check_choice, check_flag, check_int, check_real
-from coarsely.core.estimator import TableEstimator
-from coarsely.core.frames import library_of, result_frame
-from coarsely.core.lazy import lazily
-from coarsely.core.table import Source
+from coarsely.core.checks import as_seed, check_choice, check_flag, check_int, check_real
 from coarsely.core.types import Array, Flags, Floats
 from coarsely.counts.dataset import Dataset
 from coarsely.counts.training import read_dataset
+from coarsely.data.estimator import TableEstimator
+from coarsely.data.frames import library_of, result_frame
+from coarsely.data.lazy import lazily
+from coarsely.data.table import Source
 from coarsely.screening.independence import Independence, independence
 from coarsely.screening.levels import count_levels
 
@@ -56,7 +56,7 @@ class Chi2Selector(TransformerMixin, TableEstimator):
         correction: Correction | None = "bh",
         *,
         yates: bool = True,
-        random_state: int = 0,
+        random_state: Any = 0,
         n_jobs: int | None = None,
     ) -> None:
         self.k = k
@@ -71,10 +71,7 @@ class Chi2Selector(TransformerMixin, TableEstimator):
         k = None if self.k is None else check_int("k", self.k, 1)
         alpha = check_real("alpha", self.alpha, 0, 1, strict=True)
         check_choice("correction", self.correction, [*get_args(Correction), None])
-        yates, seed = (
-            check_flag("yates", self.yates),
-            check_int("random_state", self.random_state, 0),
-        )
+        yates, seed = check_flag("yates", self.yates), as_seed(self.random_state)
         data = read_dataset(X, y, None, "classes", n_jobs=self.n_jobs)
         self.tests_ = screen(data, yates=yates, seed=seed)
         self.adjusted_p_ = adjusted_p(self.tests_, self.correction or "none")

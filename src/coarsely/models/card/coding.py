@@ -11,7 +11,6 @@ import numpy as np
 
 from coarsely.binning.bins import ColumnBins, Encoder, NumberBins
 from coarsely.binning.levels import bins_of_groups, is_rare
-from coarsely.core.categories import level_text
 from coarsely.core.limits import check_limit
 from coarsely.core.parts import Parts
 from coarsely.core.threads import map_threads
@@ -26,8 +25,9 @@ from coarsely.counts.dataset import (
     spread_rows,
 )
 from coarsely.counts.grid import Outcome, count_codes
-from coarsely.models.card_data import Card
-from coarsely.models.rules import slots_within
+from coarsely.data.categories import level_text
+from coarsely.points.model import Card
+from coarsely.points.rules import slots_within
 from coarsely.screening.independence import is_identifier
 
 _BINS, _LEVELS, _SLOTS = 32, 60, 256

@@ -10,8 +10,8 @@ import numpy as np
 from coarsely.core.types import Floats, Ints
 from coarsely.models.card.moves import Offers, find_offers
 from coarsely.models.card.patterns import Fit, Rows
-from coarsely.models.card.points import integer_points
 from coarsely.models.card.problem import Condition, Problem
+from coarsely.models.card.rounding import integer_points
 from coarsely.models.card.smoothing import smoothed_risks
 
 _LEAST_GAIN = 0.1

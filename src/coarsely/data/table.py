@@ -1,0 +1,245 @@
+"""Arrays and frames as one kind of table, with its columns matched by name."""
+
+from collections import Counter
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
+from difflib import get_close_matches
+from numbers import Integral
+from typing import Any
+
+import narwhals as nw
+import numpy as np
+from scipy import sparse
+
+from coarsely.core.errors import InputError
+from coarsely.core.threads import map_threads
+from coarsely.core.types import EXACT_INTEGERS, Array, Kind, Name
+from coarsely.data.categories import Categories
+from coarsely.data.columns import check_exact, read_column, stored_kind
+from coarsely.data.frames import in_memory
+from coarsely.data.numbers import Block, Numbers
+
+_SHORT_FRAME = 20_000
+"""Rows up to which copying a frame's floats into one array beats visiting each column."""
+
+
+@dataclass(frozen=True)
+class Schema:
+    """The columns that an estimator was fitted on."""
+
+    names: tuple[Name, ...]
+    kinds: tuple[Kind, ...]
+    named: bool
+    """Whether the names came from a frame. Otherwise they are positions."""
+
+    def __post_init__(self) -> None:
+        if not len(self.names) == len(self.kinds) == len(set(self.names)):
+            raise InputError("Each column needs one kind and a name of its own.")
+
+    def position(self, name: Name) -> int:
+        return find_column(self.names, name)
+
+
+@dataclass(frozen=True)
+class Table:
+    """Typed columns, each known by its position in `schema`."""
+
+    schema: Schema
+    numbers: Numbers
+    categories: Mapping[int, Categories]
+
+    @property
+    def n_rows(self) -> int:
+        return self.numbers.n_rows
+
+    @property
+    def columns(self) -> list[int]:
+        """The positions of the columns that were read."""
+        return sorted(
+            [*self.categories, *(j for b in self.numbers.blocks for j in b.columns.tolist())]
+        )
+
+    def only(self, columns: Sequence[int]) -> "Table":
+        categories = {j: self.categories[j] for j in columns if j in self.categories}
+        return Table(self.schema, self.numbers.only(columns), categories)
+
+
+class Source:
+    """A user's array or frame, not yet converted."""
+
+    def __init__(self, X: Any) -> None:
+        self.data: Any = _as_frame(X)
+        self.named = self.data is not None
+        if self.named:
+            self.names = [_plain_name(name) for name in self.data.columns]
+        else:
+            self.data = _as_matrix(X)
+            self.names = list(range(self.data.shape[1]))
+        self.n_rows = len(self.data)
+
+    def column(self, position: int) -> Any:
+        """Return a NumPy vector or a narwhals series."""
+        if self.named:
+            return self.data.get_column(self.data.columns[position])
+        return self.data[:, position]
+
+    def without(self, position: int) -> "Source":
+        others = self.data[:, [i for i in range(len(self.names)) if i != position]]
+        return Source(nw.to_native(others, pass_through=True))
+
+    def read(
+        self,
+        *,
+        without: Collection[int] = (),
+        unread: Collection[Name] = (),
+        n_jobs: int | None = None,
+    ) -> Table:
+        """Read the columns for fitting, finding the kind of each. Those `unread` keep a place."""
+        picks = [i for i in range(len(self.names)) if i not in without]
+        if not self.n_rows or not picks:
+            empty = "sample" if picks else "feature"
+            raise InputError(
+                f"The table is empty: it has 0 {empty}(s) (shape=({self.n_rows}, {len(picks)})) "
+                "while a minimum of 1 is required."
+            )
+        names = tuple(self.names[i] for i in picks)
+        skipped = {find_column(names, name) for name in unread}
+        wanted = {j: i for j, i in enumerate(picks) if j not in skipped}
+        kinds, numbers, categories = self._convert(wanted, None, n_jobs)
+        schema = Schema(names, tuple(kinds.get(j, "number") for j in range(len(picks))), self.named)
+        return Table(schema, numbers, categories)
+
+    def read_like(
+        self,
+        schema: Schema,
+        owner: str,
+        *,
+        only: Collection[int] | None = None,
+        n_jobs: int | None = None,
+    ) -> Table:
+        """Read the columns of `schema`, or `only` some of them, as they were read in fitting."""
+        wanted = range(len(schema.names)) if only is None else only
+        _, numbers, categories = self._convert(self.match(schema, owner, wanted), schema, n_jobs)
+        return Table(schema, numbers, categories)
+
+    def match(self, schema: Schema, owner: str, wanted: Collection[int]) -> dict[int, int]:
+        """Map positions in `schema` to positions here: by name if both sides have names."""
+        if self.named and schema.named:
+            here = {name: position for position, name in enumerate(self.names)}
+            absent = [schema.names[j] for j in wanted if schema.names[j] not in here]
+            if absent:
+                raise InputError(
+                    f"{owner} needs the column(s) {_listing(absent)}, which the table lacks. "
+                    f"It has {_listing(self.names)}."
+                )
+            return {j: here[schema.names[j]] for j in wanted}
+        if len(self.names) != len(schema.names):
+            raise InputError(
+                f"X has {len(self.names)} features, but {owner} is expecting "
+                f"{len(schema.names)} features as input."
+            )
+        return {j: j for j in wanted}
+
+    def _convert(
+        self, picks: dict[int, int], schema: Schema | None, n_jobs: int | None
+    ) -> tuple[dict[int, Kind], Numbers, dict[int, Categories]]:
+        plain = {j: i for j, i in picks.items() if schema is None or schema.kinds[j] == "number"}
+        blocks = self._shared_block(plain)
+        kinds: dict[int, Kind] = {j: "number" for block in blocks for j in block.columns.tolist()}
+        rest = [(j, self.column(i), self.names[i]) for j, i in picks.items() if j not in kinds]
+
+        def read(item: tuple[int, Any, Name]) -> tuple[Kind, Array | Categories]:
+            j, column, name = item
+            return read_column(column, name, schema.kinds[j] if schema else None)
+
+        categories = {}
+        results = map_threads(read, rest, n_jobs, self.n_rows * len(rest))
+        for (j, _, _), (kinds[j], values) in zip(rest, results, strict=True):
+            if isinstance(values, Categories):
+                categories[j] = values
+            else:
+                blocks.append(Block(values[:, None], np.zeros(1, np.int64), np.array([j])))
+        return kinds, Numbers(blocks, self.n_rows), categories
+
+    def _shared_block(self, picks: dict[int, int]) -> list[Block]:
+        """Take in one piece the columns that need no conversion of their own."""
+        if not self.named:
+            if stored_kind(self.data.dtype) != "number" or self.data.dtype.kind == "m" or not picks:
+                return []
+            if self.data.dtype.kind != "f" and np.abs(_extremes(self.data)).max() >= EXACT_INTEGERS:
+                for i in picks.values():
+                    check_exact(self.data[:, i], i)
+            return [Block(self.data, np.array(list(picks.values())), np.array(list(picks)))]
+        if self.n_rows > _SHORT_FRAME or len(picks) < 2:
+            return []
+        # Looking up the type of every column would take longer than reading a few rows.
+        frame, blocks = _columns_at(self.data, list(picks.values())), []
+        dtypes = frame.schema.dtypes()
+        for stored, dtype in (nw.Float64, np.float64), (nw.Float32, np.float32):
+            if floats := {j: i for i, j in enumerate(picks) if type(dtypes[i]) is stored}:
+                part = _columns_at(frame, list(floats.values()))
+                if part.implementation.is_pandas():
+                    matrix = part.to_native().to_numpy(dtype, na_value=np.nan)
+                else:
+                    matrix = part.to_numpy()
+                blocks.append(Block(matrix, np.arange(len(floats)), np.array(list(floats))))
+        return blocks
+
+
+def find_column(names: Sequence[Name], name: object) -> int:
+    """Return the position of a column given by name, or else by position (-1 is the last)."""
+    if isinstance(name, str | Integral) and not isinstance(name, bool):
+        if name in names:
+            return names.index(name)
+        by_position = isinstance(name, Integral) and (int(name) < 0 or isinstance(names[0], str))
+        if by_position and -len(names) <= int(name) < len(names):
+            return int(name) % len(names)
+    close = get_close_matches(str(name), map(str, names), n=1) if isinstance(name, str) else []
+    hint = f"Did you mean {close[0]!r}?" if close else f"The columns are {_listing(names)}."
+    raise InputError(f"There is no column {name!r}. {hint}")
+
+
+def _columns_at(frame: Any, positions: list[int]) -> Any:
+    return frame if positions == list(range(frame.shape[1])) else frame[:, positions]
+
+
+def _listing(names: Sequence[Name]) -> str:
+    more = f" and {len(names) - 12:,} more" if len(names) > 12 else ""
+    return ", ".join(map(repr, names[:12])) + more
+
+
+def _plain_name(name: object) -> Name:
+    return int(name) if not isinstance(name, str) and isinstance(name, Integral) else str(name)
+
+
+def _extremes(matrix: Array) -> Array:
+    return np.array([matrix.min(initial=0), matrix.max(initial=0)], np.float64)
+
+
+def _as_frame(X: Any) -> Any:
+    if isinstance(X, np.ndarray):
+        return None
+    if nw.dependencies.is_pandas_dataframe(X) and not X.columns.is_unique:
+        repeated = [name for name, count in Counter(X.columns).items() if count > 1]
+        raise InputError(f"The column name {repeated[0]!r} is used more than once. Rename one.")
+    frame = in_memory(X)
+    return frame if isinstance(frame, nw.DataFrame) else None
+
+
+def _as_matrix(X: Any) -> Array:
+    if sparse.issparse(X):
+        raise InputError("This does not take sparse input. Convert it with .toarray() first.")
+    if isinstance(X, np.ma.MaskedArray):
+        X = X.filled(np.nan) if X.dtype.kind == "f" else np.array(X.tolist(), dtype=object)
+    try:
+        matrix = np.asarray(X)
+    except ValueError as error:
+        raise InputError("The rows of the table have different lengths.") from error
+    if matrix.dtype.kind in "US" and not isinstance(X, np.ndarray):
+        matrix = np.asarray(X, dtype=object)  # keep the numbers that stand beside text
+    if matrix.ndim != 2:
+        raise InputError(
+            f"Expected a table of rows and columns, got {matrix.ndim} dimension(s). Reshape your "
+            "data with X.reshape(-1, 1) for one column, or X.reshape(1, -1) for one row."
+        )
+    return matrix

@@ -1,0 +1,1 @@
+"""What a fitted model turns into: the model file, and code for other systems."""

@@ -1,0 +1,1 @@
+"""A fitted model or binner as a query."""

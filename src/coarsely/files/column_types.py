@@ -1,0 +1,339 @@
+"""Decide what each column of text is: numbers, dates, Booleans or categories."""
+
+from collections.abc import Collection, Mapping
+from typing import NamedTuple, NoReturn
+
+import numpy as np
+import polars as pl
+import polars.selectors as cs
+
+from coarsely.core.errors import InputError
+from coarsely.core.types import EXACT_INTEGERS, Array, Kind
+from coarsely.data.written_dates import DATE_START, date_readings
+from coarsely.data.written_numbers import ONE_GROUP, number_readings
+from coarsely.files.cells import BLANKS, LINE
+from coarsely.files.missing import AMONG_NUMBERS
+from coarsely.files.options import Habits, ReadOptions
+from coarsely.files.text_columns import as_categories, holds_place_codes, retyped_words, tidied
+
+_WAYS = {"decimal": ("point", "comma"), "dates": ("dmy", "mdy")}
+_TRUTHS = {"true": True, "false": False}
+_ANSWERS = _TRUTHS | {"1": True, "0": False, "1.0": True, "0.0": False, "yes": True, "no": False}
+
+
+class _Readings(NamedTuple):
+    """A column's distinct cells ("cell"), with their values in each way that `option` allows."""
+
+    option: str
+    table: pl.DataFrame
+
+
+class ColumnTyper:
+    """Converts a file's cells, one batch after another, and remembers how the file spells.
+
+    A column that can be read in two ways is settled by an option, by the file's other columns, or
+    by the file that the model was fitted on, in that order. Otherwise it is an error.
+    """
+
+    def __init__(
+        self,
+        options: ReadOptions,
+        separator: str | None,
+        earlier: Habits | None = None,
+        levels: Mapping[str, Collection[str]] | None = None,
+    ) -> None:
+        self._options, self._separator, self._levels = options, separator, levels or {}
+        self._earlier = earlier or Habits()
+        self._missing = tuple(dict.fromkeys(options.missing + self._earlier.missing))
+        self._units = dict(self._earlier.units)
+        self._codes = set(self._earlier.codes)
+        self._judged: set[str] | None = None if earlier else set()
+        self._shown: set[str] = set()
+        self._chosen: dict[str, str] = {}
+        self._cells = pl.DataFrame()
+        self.notes: dict[str, None] = {}
+
+    @property
+    def habits(self) -> Habits:
+        used = self._shown | set(self._chosen.values())
+        decimal, dates = (_only(used.intersection(ways)) for ways in _WAYS.values())
+        codes = tuple(sorted(self._codes))
+        return Habits(self._separator, decimal, dates, self._missing, self._units, codes)
+
+    def convert(self, cells: pl.DataFrame, kinds: Mapping[str, Kind]) -> pl.DataFrame:
+        """Convert each column of text but LINE, to its kind if it has one in `kinds`."""
+        self._cells, table = cells, cells.drop(LINE)
+        if self._missing:
+            given = cs.string().str.strip_chars(BLANKS).is_in(self._missing)
+            table = table.with_columns(pl.when(~given).then(cs.string()))
+        texts = table.select(cs.string())
+        other = [name for name, kind in kinds.items() if kind in ("category", "date")]
+        floats = texts.drop(other, strict=False).cast(pl.Float64, strict=False).to_dict()
+        found = {s.name: self._read(s, floats.get(s.name), kinds.get(s.name)) for s in texts}
+        settled = {
+            name: self._settle(texts[name], column) if isinstance(column, _Readings) else column
+            for name, column in found.items()
+        }
+        table = pl.DataFrame(table.to_dict() | settled)
+        self._cells = pl.DataFrame()  # a folder has a typer for each block, so keep no rows
+        # --missing -999 also means -999.0, and the number that Parquet stores.
+        codes = (
+            pl.Series(self._missing, dtype=pl.String).cast(pl.Float64, strict=False).drop_nulls()
+        )
+        if len(codes):
+            coded = cs.numeric().cast(pl.Float64).is_in(codes.implode())
+            table = table.with_columns(pl.when(~coded).then(cs.numeric()))
+        return table
+
+    def _read(
+        self, cells: pl.Series, floats: pl.Series | None, kind: Kind | None
+    ) -> pl.Series | _Readings:
+        if floats is not None and (plain := self._plain(cells, floats, kind)) is not None:
+            return plain
+        distinct = cells.unique().drop_nulls()
+        if kind != "category":
+            table = pl.DataFrame({"cell": distinct, "text": tidied(distinct)})
+            table = table.filter(~_is_gap(table["text"]))
+            truths = _ANSWERS if kind == "boolean" else _TRUTHS
+            answers = table["text"].head(100).str.to_lowercase()
+            if kind != "date" and 0 < len(table) < 100 and answers.is_in(truths).all():
+                return _mapped(cells, table["cell"], answers.replace_strict(truths))
+            if (readings := self._spelled(cells, table, kind)) is not None:
+                return readings
+        return self._category(cells, distinct, join_cases=kind is None)
+
+    def _plain(self, cells: pl.Series, floats: pl.Series, kind: Kind | None) -> pl.Series | None:
+        """Read a column of bare numbers that has only one reading. Most columns end here."""
+        mark, texts = "point", cells
+        if floats.null_count() > cells.null_count() and not _all_read(cells, floats):
+            first = "".join(cells.drop_nulls().head(100))
+            if any(blank in first for blank in BLANKS) or "," not in first:
+                texts = cells.str.strip_chars(BLANKS)
+            if "," in first:
+                if texts.str.contains(".", literal=True).any():
+                    return None
+                mark, texts = "comma", texts.str.replace(",", ".", literal=True)
+            floats = texts.cast(pl.Float64, strict=False)
+            if not _all_read(cells, floats):
+                return None
+        if floats.null_count() == len(floats) and kind is None:
+            return None
+        values = floats.to_numpy()
+        if np.isnan(values).sum() > floats.null_count():
+            floats = floats.fill_nan(None)
+        whole = not any((np.floor(part) < part).any() for part in (values[:50], values))
+        if not whole or texts.str.contains(".", literal=True).any():
+            if not _shows_decimals(texts, values):
+                return None
+            if mark == "comma" or self._separator is not None:  # a sheet's numbers have no spelling
+                self._show(cells.name, mark)
+        if whole and kind is None:
+            return None if _are_codes(texts, floats) else _narrowed(floats)
+        return floats
+
+    def _spelled(
+        self, cells: pl.Series, table: pl.DataFrame, kind: Kind | None
+    ) -> _Readings | None:
+        """Read numbers or dates in any spelling. Return None if the column holds neither."""
+        if kind is None:  # a first look spares a column of names the long patterns
+            sample = table["text"].gather_every(len(table) // 1000 + 1)
+            if not sample.str.contains(r"^\D{0,12}\d").any():
+                return None
+            dated = _count_read(date_readings(sample.filter(sample.str.contains(DATE_START))))
+            counted = _count_read(number_readings(sample))
+            if not (dated or counted):
+                return None
+        option = "dates" if kind == "date" or (kind is None and dated >= counted) else "decimal"
+        read = date_readings if option == "dates" else number_readings
+        table = table.hstack(read(table["text"]))
+        if kind is None and option == "decimal" and _are_categories(table):
+            return None
+        unread = table.select(pl.all_horizontal(pl.col(_WAYS[option]).is_null())).to_series()
+        if unread.any():
+            words = table["cell"].filter(unread)
+            if kind is None and not _are_stray(cells, words, table["cell"].filter(~unread)):
+                return None
+            self._refuse_words(cells.name, words, "dates" if option == "dates" else "numbers", kind)
+        if option == "decimal":
+            self._check_units(cells.name, table)
+        elif table["unsure"].any():
+            place = self._place(cells.name, table["cell"].filter(table["unsure"]))
+            raise InputError(
+                f"{place}, whose century is unclear. Write the years with four digits, or give "
+                f"--category {cells.name!r}."
+            )
+        possible = [way for way in _WAYS[option] if not table[way].has_nulls()]
+        if not possible:
+            first, second = (table["cell"].filter(table[way].is_null()) for way in _WAYS[option])
+            raise InputError(
+                f"{self._place(cells.name, first)}, but line {self._line(cells.name, second)[0]} "
+                f"has {self._line(cells.name, second)[1]!r}. Spell them all in one way."
+            )
+        if len(possible) == 1:
+            self._show(cells.name, possible[0])
+        return _Readings(option, table)
+
+    def _settle(self, cells: pl.Series, readings: _Readings) -> pl.Series:
+        option, table = readings
+        first, second = _WAYS[option]
+        way = self._chosen.get(cells.name)
+        if way is None and (differ := table[first] != table[second]).any():
+            way = self._chosen[cells.name] = self._choose(cells.name, option, table.filter(differ))
+        values = table[way or first]
+        return _mapped(cells, table["cell"], _narrowed(values))
+
+    def _choose(self, name: str, option: str, table: pl.DataFrame) -> str:
+        if given := getattr(self._options, option):
+            return str(given)
+        shown = self._shown.intersection(_WAYS[option])
+        dotted = option == "decimal" and not table["text"].str.contains(",").any()
+        if dotted and self._separator != ";" and "comma" not in shown:
+            return "point"
+        place = self._place(name, table["cell"])
+        alike = self._earlier.separator == self._separator and not shown
+        way = _only(shown) or (getattr(self._earlier, option) if alike else None)
+        if way is None:
+            first, second = _WAYS[option]
+            raise InputError(
+                f"{place}, which can be read in two ways. Give --{option} {first} or "
+                f"--{option} {second}."
+            )
+        source = "other columns" if shown else "the file that the model was fitted on"
+        self.notes[f"{place}. It is read with --{option} {way}, like {source}."] = None
+        return way
+
+    def _show(self, name: str, way: str) -> None:
+        """Record that a column can only be read in this way."""
+        self._shown.add(way)
+        if self._chosen.setdefault(name, way) != way:
+            option = "decimal" if way in _WAYS["decimal"] else "dates"
+            raise InputError(
+                f"Column {name!r} was read with --{option} {self._chosen[name]}, but the rows from "
+                f"line {self._cells[LINE][0]} on need --{option} {way}. Give that option if it "
+                "suits every row, or spell them all in one way."
+            )
+
+    def _check_units(self, name: str, table: pl.DataFrame) -> None:
+        for unit in table["unit"].drop_nulls().unique().sort():
+            if self._units.setdefault(name, unit) != unit:
+                place = self._place(name, table.filter(unit=unit)["cell"])
+                raise InputError(
+                    f"{place}, but its other values are in {self._units[name]!r}. Convert them to "
+                    f"one unit, or give --category {name!r}."
+                )
+        if "%" in table["unit"]:
+            bare = table.filter(pl.col("unit").is_null(), pl.coalesce("point", "comma") != 0)
+            if len(bare):
+                raise InputError(
+                    f"{self._place(name, bare['cell'])} among percentages. Write % on all or none."
+                )
+            self.notes[f"Column {name!r} holds percentages: 12% is read as 0.12."] = None
+
+    def _category(self, cells: pl.Series, distinct: pl.Series, *, join_cases: bool) -> pl.Series:
+        name = cells.name
+        if self._judged is not None and name not in self._judged:
+            self._judged.add(name)
+            if holds_place_codes(name, tidied(distinct.sort().head(1000))):
+                self._codes.add(name)
+        known = self._levels.get(name, ())
+        if join_cases and (retyped := retyped_words(cells, distinct)):
+            known, (word, same) = set(retyped.values()), next(iter(retyped.items()))
+            self.notes[
+                f"Column {name!r} has words in several letter cases: {word!r} is read as {same!r}. "
+                f"--category {name!r} keeps them apart."
+            ] = None
+        return as_categories(cells, distinct, keep_na=name in self._codes, known=known)
+
+    def _refuse_words(self, name: str, words: pl.Series, what: str, kind: Kind | None) -> NoReturn:
+        count, word = self._cells[name].is_in(words.implode()).sum(), self._line(name, words)[1]
+        otherwise = "" if kind else f", or --category {name!r} to read the column as text"
+        raise InputError(
+            f"{self._place(name, words)} among {what} ({count:,} such cell(s)). Correct it, or "
+            f"give --missing {word!r} if it means that there is no value{otherwise}."
+        )
+
+    def _line(self, name: str, wanted: pl.Series) -> tuple[int, str]:
+        line, cell = self._cells.filter(pl.col(name).is_in(wanted.implode()))[LINE, name].row(0)
+        return line, cell.strip(BLANKS)[:80]
+
+    def _place(self, name: str, wanted: pl.Series) -> str:
+        line, cell = self._line(name, wanted)
+        return f"Column {name!r} has {cell!r} on line {line}"
+
+
+def _only(ways: set[str]) -> str | None:
+    return next(iter(ways)) if len(ways) == 1 else None
+
+
+def _is_gap(texts: pl.Series) -> pl.Series:
+    return texts.str.head(12).str.to_lowercase().is_in(AMONG_NUMBERS)
+
+
+def _all_read(cells: pl.Series, floats: pl.Series) -> bool:
+    """Tell whether every cell that did not become a number stands for a missing value."""
+    return all(
+        _is_gap(cells[rows].filter(floats[rows].is_null()).unique().str.strip_chars(BLANKS)).all()
+        for rows in (slice(100), slice(None))
+    )
+
+
+def _shows_decimals(texts: pl.Series, values: Array) -> bool:
+    """Tell whether some point cannot be a thousands separator, as that of 1.234 can."""
+    sizes = abs(values[:1000])
+    if ((np.trunc(sizes) < sizes) & ((sizes < 1) | (sizes > 1000))).any() or any(
+        text and "." in text.strip(".") and len(text.partition(".")[2].strip()) != 3
+        for text in texts.head(50).to_list()
+    ):
+        return True
+    return any(
+        (part.str.contains(r"\d\.|\.\d") & ~part.str.contains(ONE_GROUP)).any()
+        for part in (texts.head(1000), texts)
+    )
+
+
+def _are_codes(texts: pl.Series, whole_numbers: pl.Series) -> bool:
+    """Leading zeros mark codes, and so do more digits than a float can hold."""
+    long, padded = texts.filter(whole_numbers.abs() >= EXACT_INTEGERS), texts.str.starts_with("0")
+    return (
+        long.str.contains(r"^[-+]?\d+$").any() or texts.filter(padded).str.contains(r"^0\d+$").any()
+    )
+
+
+def _are_categories(table: pl.DataFrame) -> bool:
+    """Codes are not numbers, and neither are "1 year" and "2 years", or "5 Oak" and "7 Elm"."""
+    values = table.select(pl.coalesce(*_WAYS["decimal"])).to_series()
+    if (values.floor() == values).all() and _are_codes(table["text"], values):
+        return True
+    units = table["unit"].drop_nulls()
+    worded = units.filter(units.str.contains(r"^\p{L}+$") & ~units.str.contains("^[A-Z]{3}$"))
+    return (
+        len(worded) > 0 and (units.n_unique() > 1 or values.has_nulls()) and len(table) <= 20
+    ) or (worded.n_unique() > 5)
+
+
+def _are_stray(cells: pl.Series, words: pl.Series, values: pl.Series) -> bool:
+    """Tell a few words among numbers from categories that are partly numbers, such as 1, 2, 3+."""
+    counts = cells.filter(cells.is_in(words.implode())).value_counts(name="\ncount")["\ncount"]
+    n_words = int(counts.sum())
+    share = n_words / (n_words + int(cells.is_in(values.implode()).sum()))
+    if len(values) <= 12 and share > 0.02 and (counts >= 5).all():
+        return False
+    few = share <= 0.05 or (share < 0.5 and len(words) <= 5)
+    return bool(few or len(values) > 10 * len(words))
+
+
+def _count_read(readings: pl.DataFrame) -> int:
+    return int(readings.select(pl.any_horizontal(pl.nth(0, 1).is_not_null()).sum()).item())
+
+
+def _narrowed(values: pl.Series) -> pl.Series:
+    """Store whole numbers as integers, and moments that all fall at midnight as dates."""
+    if values.dtype == pl.Datetime:
+        return values.dt.date() if (values.dt.truncate("1d") == values).all() else values
+    whole = ((values.floor() == values) & (values.abs() < EXACT_INTEGERS)).all()
+    return values.cast(pl.Int64) if whole else values
+
+
+def _mapped(cells: pl.Series, distinct: pl.Series, values: pl.Series) -> pl.Series:
+    mapped = cells.replace_strict(distinct, values, default=None, return_dtype=values.dtype)
+    return mapped.cast(values.dtype)

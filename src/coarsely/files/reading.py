@@ -1,0 +1,217 @@
+"""Read a table from a file as people save it. Every command reads through here."""
+
+import copy
+import zlib
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
+from os import PathLike
+from pathlib import Path
+from typing import NamedTuple, Self
+
+import polars as pl
+
+from coarsely.core.errors import InputError
+from coarsely.core.types import DateOrder, DecimalMark, Kind
+from coarsely.data.table import find_column
+from coarsely.files.cells import LINE
+from coarsely.files.column_types import ColumnTyper
+from coarsely.files.header import clean_name
+from coarsely.files.options import Habits, ReadOptions
+from coarsely.files.parquet import ParquetRows
+from coarsely.files.rows import TextRows
+from coarsely.files.sources import PARQUET, STANDARD_INPUT, open_bytes, starts_with
+
+
+def read_table(
+    path: str | PathLike[str],
+    *,
+    sheet: str | None = None,
+    encoding: str | None = None,
+    separator: str | None = None,
+    quote: str | None = None,
+    header: int | None = None,
+    decimal: DecimalMark | None = None,
+    dates: DateOrder | None = None,
+    missing: Sequence[str] | str = (),
+    category: Sequence[str] | str = (),
+    keep_empty_rows: bool = False,
+) -> pl.DataFrame:
+    """Read CSV, TSV, space-separated text, Parquet or a workbook, as the command line does.
+
+    Every cell of a column takes part in deciding its type. A file that can be read in two ways
+    raises an `InputError` that names the line, and the argument that settles it.
+
+    Args:
+        path: The file (perhaps gzipped), a folder of Parquet files, or "-" for standard input.
+        sheet: A workbook's sheet, by name or by number from 1.
+        encoding: Needed for text that is not UTF-8, UTF-16 or cp1252.
+        separator: The character between cells, "tab" or "space".
+        quote: The character around cells, or "none".
+        header: The line that names the columns, from 1. With 0 they are `column_1`, and so on.
+        decimal: Whether 1,234 has a decimal "comma", or the decimal mark is a "point".
+        dates: Whether 03/04/2025 is "dmy" or "mdy".
+        missing: More spellings of a missing value.
+        category: Columns to read as text, whatever they hold.
+        keep_empty_rows: Read an empty row as missing values, instead of leaving it out.
+
+    Examples:
+        >>> import pathlib, tempfile
+        >>> path = pathlib.Path(tempfile.mkdtemp(), "loans.csv")
+        >>> _ = path.write_text("Loans in March\\n\\nzip;amount\\n01234;1.500,25\\n20095;NA\\n")
+        >>> read_table(path).rows()
+        [('01234', 1500.25), ('20095', None)]
+    """
+    words, texts = (
+        (each,) if isinstance(each, str) else tuple(each) for each in (missing, category)
+    )
+    sheet = None if sheet is None else str(sheet)
+    options = ReadOptions(
+        sheet, encoding, separator, quote, header, decimal, dates, words, texts, keep_empty_rows
+    )
+    with TableFile(Path(path), options) as file:
+        return file.read()
+
+
+class Batch(NamedTuple):
+    typed: pl.DataFrame
+    verbatim: pl.DataFrame
+    """Every column, as the file holds it."""
+
+
+class TableFile:
+    """An open file whose header has been found. Read it whole, or in batches of bounded size."""
+
+    def __init__(self, path: Path, options: ReadOptions) -> None:
+        self._label = "standard input" if str(path) == STANDARD_INPUT else str(path)
+        self._options = options
+        with self._blaming(), ExitStack() as stack:
+            source = path if path.is_dir() else stack.enter_context(open_bytes(path))
+            self._rows = (
+                ParquetRows(source)
+                if isinstance(source, Path) or starts_with(source, PARQUET)
+                else TextRows(source, options)
+            )
+            self._stack = stack.pop_all()
+        self.names = self._rows.names
+        self._typer = ColumnTyper(options, self._rows.separator)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._stack.close()
+
+    @property
+    def notes(self) -> list[str]:
+        """What was left out or taken for granted so far."""
+        return [*self._rows.notes, *self._typer.notes]
+
+    @property
+    def habits(self) -> Habits:
+        return self._typer.habits
+
+    def find(self, name: str) -> str:
+        """Return the file's name for a column, which may be given in another letter case."""
+        with self._blaming():
+            return self._match(name) or self.names[find_column(self.names, name)]
+
+    def read(
+        self,
+        *,
+        only: Collection[str] | None = None,
+        drop: Collection[str] = (),
+        needed: Collection[str] = (),
+        category: Collection[str] = (),
+    ) -> pl.DataFrame:
+        """Read all rows. An unnamed index is left out, unless it is `needed` or among `only`."""
+        texts: dict[str, Kind]
+        texts = {self.find(name): "category" for name in (*self._options.category, *category)}
+        unwanted, kept = set(map(self.find, drop)), set(map(self.find, [*needed, *(only or ())]))
+        with self._blaming():
+            blocks = self._filled_blocks(None if only is None else kept)
+            cells = pl.concat(blocks, rechunk=False)
+            if only is None:
+                unwanted |= set(self._rows.spare_columns(cells)) - kept
+            names = [name for name in self.names if only is None or name in kept]
+            names = [name for name in names if name not in unwanted]
+            if not names:
+                raise InputError("No column is left to read.")
+            return self._convert(cells.select(*names, LINE), texts).rechunk()
+
+    def batches(
+        self,
+        kinds: Mapping[str, Kind],
+        earlier: Habits | None = None,
+        levels: Mapping[str, Collection[str]] | None = None,
+    ) -> Iterator[Batch]:
+        """Read the columns of a model in its own names and kinds, as it read them in fitting."""
+        absent = [name for name in kinds if self._match(name) is None]
+        if absent:
+            raise InputError(
+                f"{self._label}: The model needs the column(s) {', '.join(map(repr, absent))}, "
+                f"which the file lacks. It has {', '.join(map(repr, self.names[:20]))}. Add or "
+                "rename them, or give --header LINE if the names are on another line."
+            )
+        self._typer = ColumnTyper(self._options, self._rows.separator, earlier, levels)
+        sources = {name: self.find(name) for name in kinds}
+        with self._blaming():
+            for cells in self._filled_blocks():
+                chosen = {name: cells[source] for name, source in sources.items()}
+                typed = self._convert(pl.DataFrame({**chosen, LINE: cells[LINE]}), kinds)
+                yield Batch(typed if kinds else cells.select(LINE), cells)  # keep the height
+
+    def split(self) -> list[Self]:
+        """Return a reader for each block of Parquet, which another process can take and read.
+
+        The first block settles what the whole file would have, so that all are read alike.
+        """
+        assert isinstance(self._rows, ParquetRows)
+        readers: list[Self] = []
+        for rows in self._rows.split() or [self._rows]:
+            reader = copy.copy(self)
+            reader._rows = rows
+            if not readers:
+                reader.read()
+            reader._typer = ColumnTyper(self._options, None, self.habits)
+            readers.append(reader)
+        return readers
+
+    def _filled_blocks(self, only: Collection[str] | None = None) -> Iterator[pl.DataFrame]:
+        empty, rows = True, self._rows
+        for cells in rows.blocks(only) if isinstance(rows, ParquetRows) else rows.blocks():
+            if cells.height:
+                empty = False
+                yield cells
+        if empty:
+            raise InputError("The table has names but no rows. Check the export that made it.")
+
+    def _convert(self, cells: pl.DataFrame, kinds: Mapping[str, Kind]) -> pl.DataFrame:
+        if isinstance(self._rows, ParquetRows):
+            cells = self._rows.as_stored(cells, kinds)
+            kinds = {name: kinds.get(name, "category") for name in cells.columns}
+        return self._typer.convert(cells, kinds)
+
+    def _match(self, name: str) -> str | None:
+        if name in self.names:
+            return name
+        wanted = clean_name(name).casefold()
+        alike = [own for own in self.names if own.casefold() == wanted]
+        return alike[0] if len(alike) == 1 else None
+
+    @contextmanager
+    def _blaming(self) -> Iterator[None]:
+        """Turn whatever is wrong with the file into one message that starts with its name."""
+        try:
+            yield
+        except InputError as error:
+            raise type(error)(f"{self._label}: {error}") from None
+        except UnicodeError as error:
+            raise InputError(
+                f"{self._label}: The text is not all in one encoding that can be told ({error}). "
+                "Name it with --encoding, or save the file as UTF-8."
+            ) from error
+        except (OSError, EOFError, zlib.error, pl.exceptions.ComputeError) as error:
+            cause = (
+                getattr(error, "strerror", None) or f"The file is damaged or cut short ({error})"
+            )
+            raise InputError(f"{self._label}: {cause}.") from error

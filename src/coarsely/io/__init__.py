@@ -1,1 +1,0 @@
-"""Data files, the model file and SQL."""

@@ -1,0 +1,108 @@
+"""CALF on a raw table: screen the columns, bin them, and add or subtract a few of them."""
+
+from typing import Any, Self
+
+import numpy as np
+
+from coarsely.binning.bins import Encoder
+from coarsely.binning.chimerge import Chi2Binning
+from coarsely.binning.cutting import fit_columns
+from coarsely.binning.tables import evidence
+from coarsely.counts.grid import count_codes
+from coarsely.counts.specials import SpecialValues, special_lists
+from coarsely.counts.training import read_dataset
+from coarsely.data.frames import library_of
+from coarsely.models.calf.estimator import Calf
+from coarsely.models.card.estimator import CardModel
+from coarsely.models.card.review import CONSTANT, IDENTIFIER, REDUNDANT, UNRELATED, find_leaks
+from coarsely.points.model import Card
+from coarsely.points.rules import make_rule
+from coarsely.screening.selector import screen
+
+_POINTS_PER_UNIT = 10
+_PRIOR_ROWS = 10
+_UNUSABLE = {"constant": CONSTANT, "identifier": IDENTIFIER, None: UNRELATED}
+
+
+class TableCalf(CardModel):
+    """CALF for a raw table, with its whole preparation learned in `fit`.
+
+    Columns that pass a chi-square test are binned by ChiMerge. Each bin stands for its weight of
+    evidence in tenths, shrunk where it has few rows. `Calf` then adds or subtracts the columns
+    that raise the AUC most. The result prints, and is exported, like a `Scorecard`.
+
+    Args:
+        max_features: The most columns to use.
+        auc_tol: The least gain in training AUC for which a column is added.
+        max_bins: The most bins of a column.
+        alpha: The significance level of screening and of merging.
+        special_values: Codes such as -999 that are not amounts: a list, or lists by column.
+        n_jobs: Threads to use. None takes the available cores when the work is large enough.
+
+    Examples:
+        >>> import polars as pl
+        >>> frame = pl.DataFrame({"home": ["rent", "own"] * 100, "shoe": [8, 8, 9, 9] * 50})
+        >>> TableCalf().fit(frame, [1, 0] * 60 + [0, 0] * 40).used_columns_
+        ['home']
+    """
+
+    def __init__(
+        self,
+        max_features: int | None = None,
+        auc_tol: float = 1e-3,
+        max_bins: int = 5,
+        alpha: float = 0.05,
+        *,
+        special_values: SpecialValues = None,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.max_features = max_features
+        self.auc_tol = auc_tol
+        self.max_bins = max_bins
+        self.alpha = alpha
+        self.special_values = special_values
+        self.n_jobs = n_jobs
+
+    def fit(self, X: Any, y: Any) -> Self:
+        """Screen, bin and select."""
+        binner = Chi2Binning(self.max_bins, 2, self.alpha, 20, "quantile")
+        method = binner.method()
+        data = read_dataset(
+            X, y, None, "binary", special_values=self.special_values, n_jobs=self.n_jobs
+        )
+        schema, part, tests = data.schema, data.whole(), screen(data)
+        passed = [j for j, test in enumerate(tests) if test.p < self.alpha]
+        bins = fit_columns(data, method, special_lists(schema, self.special_values), only=passed)
+        tenths = {}
+        for j, column in bins.items():
+            sizes, woe = column.counts.sum(axis=1), evidence(column, data.target)[0][:, 0]
+            tenths[j] = np.rint(_POINTS_PER_UNIT * woe * sizes / (sizes + _PRIOR_ROWS))
+        encoder = Encoder(bins, list(tenths.values()), len(tests), np.float64)
+        encoded = (
+            encoder(part.table.only(passed), self.n_jobs) if passed else np.zeros((1, data.n_rows))
+        )
+        calf = Calf(auc_tol=self.auc_tol, max_features=self.max_features, n_jobs=self.n_jobs)
+        calf.fit(encoded.T, part.outcome.labels)
+
+        chosen = {
+            passed[i]: sign for i, sign in zip(calf.feature_index_, calf.weights_, strict=True)
+        }
+        rules = tuple(
+            make_rule(schema.names[j], bins[j], [slot], sign * points, step)
+            for step, (j, sign) in enumerate(chosen.items())
+            for slot, points in enumerate(tenths[j])
+            if points
+        )
+        self.card_ = Card(schema, {j: bins[j] for j in chosen}, rules)
+        totals, places = np.unique(calf.points(encoded.T), return_inverse=True)
+        self._calibrate(
+            totals.astype(np.int64), count_codes(places, len(totals), part.outcome)[:-1]
+        )
+        self.left_out_ = {
+            schema.names[j]: REDUNDANT if j in bins else _UNUSABLE[test.unusable]
+            for j, test in enumerate(tests)
+            if j not in chosen
+        }
+        self.leaks_ = find_leaks(schema, bins)
+        self.schema_, self.classes_, self.library_ = schema, data.target.classes, library_of(X)
+        return self

@@ -1,0 +1,1 @@
+"""HTML pages from fitted objects and results."""

@@ -1,0 +1,44 @@
+"""Render a report: one HTML file that needs no network, in which users' text stays text.
+
+A template extends `base.html`. It shows a Plotly figure as `{{ figure | chart }}`, a polars frame
+as `{{ frame | table }}`, and a number as `{{ value | cell }}`.
+"""
+
+import math
+from importlib.metadata import version
+from typing import Any
+
+import plotly.graph_objects as go
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
+from plotly.offline import get_plotlyjs
+
+from coarsely.plots.style import PAGE_CONFIG
+
+
+def render(template: str, **context: Any) -> str:
+    pages = Environment(
+        loader=PackageLoader("coarsely.reports"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    pages.filters |= {"chart": _chart, "cell": _cell}
+    table = pages.get_template("table.html")
+    pages.filters["table"] = lambda frame: Markup(table.render(frame=frame))
+    pages.globals |= {"plotly": Markup(get_plotlyjs()), "config": PAGE_CONFIG}
+    return pages.get_template(template).render(version=version("coarsely"), **context)
+
+
+def _chart(figure: go.Figure) -> Markup:
+    """The figure travels as an escaped attribute, so that nothing in it can become a script."""
+    return Markup('<div class="chart" data-figure="{}"></div>').format(figure.to_json())
+
+
+def _cell(value: object) -> object:
+    if value is None or (isinstance(value, float) and math.isnan(value)):
+        return ""
+    if isinstance(value, float):
+        return f"{value:,.0f}" if 1e3 <= abs(value) < 1e15 else f"{value:.3g}"
+    return f"{value:,}" if type(value) is int else value

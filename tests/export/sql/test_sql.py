@@ -1,0 +1,300 @@
+"""The query, run in a real database, against the same object in Python."""
+
+import datetime as dt
+import sqlite3
+
+import duckdb
+import numpy as np
+import polars as pl
+import pytest
+import sqlglot
+from sklearn.exceptions import NotFittedError
+from sqlglot import exp
+
+import coarsely
+from coarsely import (
+    Calf,
+    CalfCV,
+    Chi2Binning,
+    EqualFrequencyBinning,
+    InputError,
+    ManualBinning,
+    Scorecard,
+    TableCalf,
+    TextCalf,
+    to_sql,
+)
+from coarsely.app.main import run
+from coarsely.export.sql.dialects import NAMES
+
+ODD = [
+    "it's",
+    'a "b"',
+    "back\\slash\\",
+    "two\nlines\r",
+    "",
+    " pad ",
+    "Pad",
+    "pad",
+    "naïve 家",
+    "nan",
+]
+ODD += ["'); DROP TABLE applicants; --", "/* x", "%_?:a $1 {x}", "`[a]`", "tab\t\x1b[0m"]
+NAME = 'home\'s "kind"; --\n.'
+START = dt.datetime(2020, 1, 1)
+BINNERS = [name for name in coarsely.__all__ if name.endswith("Binning") and name[:6] != "Manual"]
+
+
+def applicants(n=3000, seed=0):
+    """Every kind of column, and each of them matters."""
+    chance = np.random.default_rng(seed)
+    amount, ratio = chance.normal(size=n), chance.random(n).round(1).astype(np.float32)
+    home, branch, flag = (chance.integers(0, k, n) for k in (len(ODD), 4, 2))
+    day, tick = chance.integers(0, 900, n), chance.integers(0, 10**13, n)
+    special, gaps = chance.random(n) < 0.1, chance.random((8, n)) < 0.06
+    risk = amount + 3 * ratio + home % 2 * 2 + branch % 2 * 2 + 2 * flag + day / 300 + tick / 3e12
+    risk += 4 * special + 3 * gaps[0] - 9
+    frame = pl.DataFrame(
+        {
+            "amount": np.where(special, -999, amount),
+            "select": ratio,
+            NAME: [ODD[k] for k in home],
+            "branch": pl.Series(branch * 7).cast(pl.String),
+            "score": flag > 0,
+            "opened": [START.date() + dt.timedelta(int(k)) for k in day],
+            "seen": [START + dt.timedelta(microseconds=int(k)) for k in tick],
+        }
+    )
+    frame = pl.DataFrame(
+        c.scatter(np.flatnonzero(g), None) for c, g in zip(frame, gaps, strict=False)
+    )
+    return frame, (risk + chance.logistic(size=n) > 0).astype(int)
+
+
+X, Y = applicants()
+
+
+def awkward_rows(bins_by_name):
+    """New rows, with values on and beside each cut, and values that fitting never saw."""
+    frame = applicants(300, seed=1)[0]
+    extra = {NAME: ["unseen", "PAD", "pad ", "NaN"], "branch": ["99", "7.0", "07"]}
+    for name, bins in bins_by_name.items():
+        cuts = getattr(bins, "cuts", None)
+        if X[name].dtype.is_float():
+            cuts = cuts.astype(X[name].to_numpy().dtype)
+            beside = [np.nextafter(cuts, cuts.dtype.type(end)) for end in (-np.inf, np.inf)]
+            extra[name] = np.hstack([cuts, *beside, np.nan, np.inf, -np.inf, -999, -0.0]).tolist()
+        elif X[name].dtype.is_temporal():
+            moments = [dt.datetime(1970, 1, 1) + dt.timedelta(cut) for cut in cuts]
+            near = [m + dt.timedelta(microseconds=k) for m in moments for k in (-1, 0, 1)]
+            extra[name] = [m.date() for m in near] if X[name].dtype == pl.Date else near
+    return frame.with_columns(
+        pl.concat([pl.Series(name, values, X[name].dtype), frame[name]]).head(300)
+        for name, values in extra.items()
+    )
+
+
+def assert_scores(database, model, frame):
+    score, probability = zip(
+        *database.run(to_sql(model, dialect=database.dialect), frame), strict=True
+    )
+    assert list(score) == model.points(frame).tolist()
+    np.testing.assert_allclose(probability, model.predict_proba(frame)[:, 1], 1e-14, 1e-300)
+
+
+def assert_bins(database, binner, frame):
+    rows = database.run(to_sql(binner, dialect=database.dialect), frame)
+    assert list(map(list, rows)) == binner.transform(frame).tolist()
+
+
+@pytest.fixture(scope="module")
+def card():
+    return Scorecard(25, special_values=[-999]).fit(X, Y)
+
+
+@pytest.mark.parametrize(
+    "model",
+    [Scorecard(25, special_values=[-999]), Scorecard(25, pdo=20), TableCalf(special_values=[-999])],
+    ids=["scorecard", "credit scale", "calf"],
+)
+def test_cards_give_pythons_points(database, model):
+    model.fit(X, Y)
+    assert set(model.used_columns_) == set(X.columns)
+    bins = dict(zip(model.used_columns_, model.card_.bins.values(), strict=True))
+    assert_scores(database, model, awkward_rows(bins))
+
+
+@pytest.mark.parametrize("encode", ["ordinal", "woe", "label", "onehot"])
+@pytest.mark.parametrize("kind", BINNERS)
+def test_binners_give_pythons_bins(database, kind, encode):
+    specials = [-999, np.inf, -np.inf, "pad", dt.date(2020, 2, 1)]
+    binner = getattr(coarsely, kind)(encode=encode, special_values=specials).fit(X, Y)
+    rows = awkward_rows({name: binner.bins_of(name) for name in X.columns})
+    rows[-1, "opened"] = dt.date(2020, 2, 1)
+    assert_bins(database, binner, rows)
+
+
+def test_woe_of_three_classes_and_output_names():
+    binner = Chi2Binning(encode="woe").fit(X, Y + (X["amount"].fill_null(0) > 1).to_numpy())
+    applicants = X.to_arrow()  # noqa: F841
+    result = duckdb.sql(to_sql(binner)).pl()
+    assert result.columns == binner.get_feature_names_out().tolist()
+    assert np.array_equal(result.to_numpy(), binner.transform(X))
+
+
+def test_cuts_of_any_length_and_size_are_read_exactly(database):
+    chance = np.random.default_rng(0)
+    long = chance.normal(size=1500) * 10.0 ** chance.integers(-20, 20, 1500)
+    short = [float(f"{cut:.{k % 15}e}") for k, cut in enumerate(long)]
+    cuts = np.unique([*long, *short, 1e-280, 1e300, 662690.903899981, 2.0**53 + 2, 0.1 + 0.2])
+    frame = pl.DataFrame({"x": np.hstack([cuts, np.nextafter(cuts, -np.inf)])})
+    assert_bins(
+        database, ManualBinning(bin_edges={"x": [-np.inf, *cuts, np.inf]}).fit(frame), frame
+    )
+
+
+@pytest.mark.parametrize(
+    ("fitted", "stored"),
+    [
+        (["1", "2", "30", "2.5"], pl.Series([1, 2, 30, 4, None])),
+        (
+            ["1", "2", "30", "2.5"],
+            pl.Series([1.0, 2.5, 30.0, 4.0, 2.5000000000000004, np.nan, None]),
+        ),
+        (["1", "2", "30", "2.5"], pl.Series([1.0, 2.5, np.nan], dtype=pl.Float32)),
+        (["1", "2", "30", "other"], pl.Series(["1", "1.0", "nan", "other", None])),
+        (["True", "False"], pl.Series([True, False, None])),
+        (["True", "False"], pl.Series(["True", "true", "1", "False"])),
+    ],
+)
+def test_categories_match_however_they_are_stored(database, fitted, stored):
+    binner = ManualBinning(bin_edges={"x": [[level] for level in fitted]})
+    assert_bins(database, binner.fit(pl.DataFrame({"x": fitted * 30})), pl.DataFrame({"x": stored}))
+
+
+def test_a_level_with_a_nul(database):
+    frame = pl.DataFrame({"x": ["a\0b", "a", "ab"] * 30})
+    binner = ManualBinning(bin_edges={"x": [["a\0b"], ["a"], ["ab"]]}).fit(frame)
+    assert_bins(database, binner, frame[1:3] if database.dialect == "postgres" else frame)
+
+
+@pytest.mark.parametrize("zone", [None, "Asia/Kolkata"])
+@pytest.mark.parametrize("year", [1931, 2024, 9000])
+def test_timestamps_to_the_microsecond(database, year, zone):
+    ticks = [dt.datetime(year, 6, 1) + dt.timedelta(microseconds=k) for k in range(-150, 150)]
+    moments = pl.Series("t", ticks)
+    if zone:
+        moments = moments.dt.replace_time_zone("UTC").dt.convert_time_zone(zone)
+    binner = EqualFrequencyBinning(7, special_values=[dt.date(year, 6, 1)]).fit(moments.to_frame())
+    assert binner.bins_of("t").n_bins > 2
+    assert_bins(database, binner, moments.to_frame())
+
+
+def test_sqlite_reads_a_table_that_was_imported_as_text():
+    frame = X.select("amount", "score", "seen")
+    binner = EqualFrequencyBinning().fit(frame)
+    texts = frame.cast(pl.String).with_columns(pl.col("seen").str.replace(" ", "T") + "Z")
+    database = sqlite3.connect(":memory:")
+    database.execute("CREATE TABLE applicants (amount TEXT, score TEXT, seen TEXT)")
+    database.executemany("INSERT INTO applicants VALUES (?, ?, ?)", texts.fill_null("").rows())
+    rows = database.execute(to_sql(binner, dialect="sqlite")).fetchall()
+    database.close()
+    assert list(map(list, rows)) == binner.transform(frame).tolist()
+
+
+@pytest.mark.parametrize("model", [Calf(grid=(-2, -1, 1, 2), auc_tol=0), CalfCV()], ids=repr)
+def test_calf_gives_pythons_sum_to_the_last_bit(database, model):
+    whole = X.drop(NAME, "branch").with_columns(y=Y).drop_nulls().filter(pl.col("amount") > -999)
+    frame = whole.drop("y")
+    assert len(model.fit(frame, whole["y"]).weights_) >= 3
+    assert_scores(database, model, frame)
+    assert_scores(database, model, frame[:2].with_columns(amount=pl.Series([-1e50, 1e50])))
+    refused = frame[:3].with_columns(amount=pl.Series([None, np.nan, np.inf]))
+    assert database.run(to_sql(model, dialect=database.dialect), refused) == [(None, None)] * 3
+
+
+def test_an_arrays_columns_are_x0_and_so_on(database):
+    values = np.random.default_rng(0).integers(-9, 9, (200, 3))
+    model = Calf().fit(values, values[:, 0] > values[:, 2])
+    assert_scores(database, model, pl.DataFrame(values, ["x0", "x1", "x2"]))
+
+
+@pytest.mark.parametrize("model", [Scorecard(), TableCalf(), Calf()], ids=repr)
+def test_a_model_with_no_terms(database, model):
+    frame = pl.DataFrame({"x": [1.0] * 30})
+    assert_scores(database, model.fit(frame, [0, 0, 1] * 10), frame)
+
+
+@pytest.mark.parametrize("table", ["inputs", "Points", "order", 'a "b"; c\'s'])
+def test_kept_columns_and_table_names(database, card, table):
+    frame = X[:50].with_row_index("id")
+    query = to_sql(card, table, database.dialect, keep=["id", "branch", "score"])
+    expected = frame.select("id", "branch", "score", total=card.points(frame)).rows()
+    assert [row[:4] for row in database.run(query, frame, table)] == expected
+    names = sqlglot.parse_one(query, dialect=database.dialect).named_selects
+    assert names == ["id", "branch", "input_score", "score", "probability"]
+
+
+def test_dots_part_a_schema_from_its_table(card):
+    assert 'FROM "risk"."a.b" AS t' in to_sql(card, 'risk."a.b"')
+
+
+def test_a_column_that_the_table_lacks_is_an_error(database, card):
+    with pytest.raises((duckdb.Error, sqlite3.Error, AssertionError), match="branch"):
+        database.run(to_sql(card, dialect=database.dialect), X[:5].drop("branch"))
+
+
+@pytest.fixture(scope="module")
+def one_of_each(card):
+    numbers = X.select("amount", "select", "score").fill_null(strategy="zero")
+    return card, Chi2Binning(encode="label").fit(X, Y), CalfCV().fit(numbers, Y)
+
+
+@pytest.mark.parametrize("dialect", NAMES)
+def test_every_dialect_parses_its_own_output(one_of_each, dialect, caplog):
+    for obj in one_of_each:
+        (tree,) = sqlglot.parse(to_sql(obj, dialect=dialect, keep=["id"]), dialect=dialect)
+        assert tree.named_selects[0] == "id"
+        assert {"amount", "select"} <= {found.name for found in tree.find_all(exp.Column)}
+    assert not caplog.records
+
+
+@pytest.mark.parametrize("dialect", NAMES)
+def test_names_and_levels_stay_text_in_every_dialect(dialect):
+    texts = [text for text in [*ODD, "a]b", "a\\`b", "a\\'b", "#a"] if text and text.isprintable()]
+    frame = pl.DataFrame({name: [name, "z"] for name in texts if name != "Pad"})
+    binner = ManualBinning(bin_edges={name: [[name], ["z"]] for name in frame.columns}).fit(frame)
+    tree = sqlglot.parse_one(to_sql(binner, dialect=dialect), dialect=dialect)
+    assert tree.named_selects == frame.columns
+    assert [item.find(exp.In).expressions[0].name for item in tree.selects] == frame.columns
+
+
+def test_tsql_text_is_unicode():
+    binner = ManualBinning(bin_edges={"x": [["家"], ["b"]]}).fit(pl.DataFrame({"x": ["家", "b"]}))
+    assert "N'家'" in to_sql(binner, dialect="tsql")
+
+
+def test_refusals(card):
+    texts = TextCalf().fit(["good tea", "bad tea"] * 3, [1, 0] * 3)
+    twins = EqualFrequencyBinning().fit(pl.DataFrame({"age": [1, 2], "Age": [2, 1]}))
+    unnamed = EqualFrequencyBinning().fit(pl.DataFrame({"": [1, 2]}))
+    for arguments, options, message in [
+        ([texts], {}, "no SQL for a TextCalf"),
+        ([twins], {}, "letter case"),
+        ([unnamed], {}, "cannot name"),
+        ([card], {"dialect": "db9"}, "dialect must be one of"),
+        ([card], {"table": "a..b"}, "table must be"),
+        ([card], {"keep": [3]}, "keep must be"),
+    ]:
+        with pytest.raises(InputError, match=message):
+            to_sql(*arguments, **options)
+    with pytest.raises(NotFittedError):
+        to_sql(Scorecard())
+
+
+def test_the_command(card, tmp_path, capsys):
+    coarsely.save(card, tmp_path / "model.json")
+    assert run(["sql", str(tmp_path), "--dialect", "sqlite", "--table", "new", "--keep", "id"]) == 0
+    assert capsys.readouterr().out == to_sql(card, "new", "sqlite", keep=["id"]) + "\n"
+    assert run(["sql", str(tmp_path), "--dialect", "db9"]) == 2
+    assert "'postgres'" in capsys.readouterr().err
