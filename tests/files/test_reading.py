@@ -198,7 +198,7 @@ def test_late_surprises(read):
         (b"PK\x03\x04junk", {}, "not a workbook"),
         (b"PAR1junk", {}, "damaged"),
         (gzip.compress(CLEAN.encode())[:-12], {}, "cut short"),
-        (CLEAN.encode() + b"x,1,2,y\n" * 20_000 + b"\xe9,1,2,y\n", {}, "--encoding"),
+        (CLEAN.encode() + b"\x81,1,2,y\n", {}, "--encoding"),
         (CLEAN, {"encoding": "klingon"}, "encoding must be"),
         (CLEAN, {"separator": "::"}, "separator must be"),
         (CLEAN, {"header": 40}, "Line 40 is empty"),

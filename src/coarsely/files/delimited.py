@@ -11,7 +11,7 @@ import polars as pl
 
 from coarsely.core.errors import InputError
 from coarsely.files.cells import LINE, Row, refuse_ragged, trimmed_row
-from coarsely.files.dialect import SAMPLE_CHARACTERS, sniff
+from coarsely.files.dialect import SAMPLE_CHARACTERS, find_separator
 from coarsely.files.options import ReadOptions
 from coarsely.files.sources import find_encoding, open_text
 
@@ -38,10 +38,10 @@ class DelimitedCells:
                 "This is not a text table, Parquet or a workbook. If it is text, name its "
                 "encoding with --encoding."
             )
-        dialect = sniff(sample)
-        self.separator = self._mark = options.delimiter or dialect.separator
-        self._quote = None if options.quote == "none" else options.quote or dialect.quote
-        self._escape = dialect.escape if self._quote else None
+        self._quote = None if options.quote == "none" else options.quote or '"'
+        self.separator = self._mark = options.delimiter or find_separator(sample, self._quote)
+        escaped = self._quote and re.search(r'[^\\]\\"[^",;|\t\n]', sample)
+        self._escape = "\\" if escaped else None
         if self._mark == self._quote:
             raise InputError("The separator and the quote must differ. See --separator.")
         # polars knows neither a space before an opening quote nor a backslash before a quote.

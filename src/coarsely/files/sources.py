@@ -19,7 +19,7 @@ STANDARD_INPUT = "-"
 PARQUET, PARQUET_ENDINGS = b"PAR1", (".parquet", ".pq")
 
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
-"""In order of trust. Almost any bytes are cp1252, but few are UTF-8 by chance."""
+_ENCODING_SAMPLE = 2**24
 
 
 @contextmanager
@@ -60,15 +60,16 @@ def is_parquet(path: Path) -> bool:
 
 
 def find_encoding(stream: IO[bytes]) -> str:
-    """Judge by the first stretch that is not ASCII, however late in the file it comes."""
+    """Return the first of the usual encodings that the start of the stream is valid in."""
     stream.seek(0)
-    while (block := stream.read(2**16)).isascii():
-        if not block:
-            return "utf_8"
-    while block[-1] > 127 and (more := stream.read(2)):  # end on a whole character
-        block += more
-    matches = from_bytes(block, cp_isolation=_ENCODINGS, threshold=100, preemptive_behaviour=False)
-    return min((match.encoding for match in matches), key=_ENCODINGS.index, default="utf_8")
+    sample = stream.read(_ENCODING_SAMPLE)
+    if len(sample) == _ENCODING_SAMPLE:
+        sample = sample.rstrip(bytes(range(128, 256)))  # do not end on half a character
+    # A chunk of one character turns off the guessing by language, which a table would mislead.
+    match = from_bytes(
+        sample, 1, 1, threshold=100, cp_isolation=_ENCODINGS, preemptive_behaviour=False
+    ).best()
+    return match.encoding if match else "utf_8"
 
 
 @contextmanager
