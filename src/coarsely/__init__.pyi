@@ -18,10 +18,16 @@ from .files.reading import read_table as read_table
 from .flow.estimators import DiscretePartialTransferEntropy as DiscretePartialTransferEntropy
 from .flow.estimators import DiscreteSelfEntropy as DiscreteSelfEntropy
 from .flow.estimators import DiscreteTransferEntropy as DiscreteTransferEntropy
+from .flow.estimators import GaussianPartialTransferEntropy as GaussianPartialTransferEntropy
+from .flow.estimators import GaussianSelfEntropy as GaussianSelfEntropy
+from .flow.estimators import GaussianTransferEntropy as GaussianTransferEntropy
+from .flow.estimators import KSGPartialTransferEntropy as KSGPartialTransferEntropy
+from .flow.estimators import KSGSelfEntropy as KSGSelfEntropy
+from .flow.estimators import KSGTransferEntropy as KSGTransferEntropy
+from .flow.matrix import transfer_entropy_matrix as transfer_entropy_matrix
 from .flow.network import InformationNetwork as InformationNetwork
 from .flow.scans import bin_sensitivity as bin_sensitivity
 from .flow.scans import delay_scan as delay_scan
-from .flow.scans import transfer_entropy_matrix as transfer_entropy_matrix
 from .models.calf.cv import CalfCV as CalfCV
 from .models.calf.estimator import Calf as Calf
 from .models.calf.table import TableCalf as TableCalf

@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from coarsely.core.kernels import frozen
-from coarsely.counts.byte_codes import bin_digit, finite_range, offset_digit
+from coarsely.counts.byte_codes import binned, finite_range, offset_codes
 from coarsely.counts.grid import (
     Grid,
     Outcome,
@@ -201,7 +201,7 @@ def test_one_column_is_coded_alike_in_words_and_in_bytes(case):
     values, cuts = frozen(case.matrix[:, 0], np.float64), case.cuts[0]
     expected = [twins.code(value, cuts.tolist()) for value in values.tolist()]
     assert bin_codes(case.matrix[:, 0], cuts).tolist() == expected
-    codes, radix = bin_digit(values, cuts)
+    codes, radix = binned(values, cuts)
     assert (codes.tolist(), radix) == (expected, len(cuts) + 1)
     assert list(finite_range(values)) == twins.extremes(values.tolist(), [1] * len(values), [])
 
@@ -212,7 +212,7 @@ def test_close_whole_numbers_keep_their_distances(seed, low, spread, floats):
     values[-1] = low - 1  # lower than the first rows suggest
     if floats:
         values = np.append(values, np.nan)
-    codes, radix = offset_digit(values)
+    codes, radix = offset_codes(values)
     assert len(set((values - codes)[:1500].tolist())) == 1
     assert 0 <= codes[:1500].min() <= codes.max() < radix
     assert codes[1500:].tolist() == [-1] * floats
@@ -220,4 +220,4 @@ def test_close_whole_numbers_keep_their_distances(seed, low, spread, floats):
 
 @pytest.mark.parametrize("last", [128, -200, 2**40, 0.5, np.inf])
 def test_far_or_fractional_numbers_are_not_coded_by_distance(last):
-    assert offset_digit(np.array([0, 1] * 1000 + [last])) is None
+    assert offset_codes(np.array([0, 1] * 1000 + [last])) is None

@@ -10,7 +10,7 @@ from coarsely import (
     InformationNetwork,
     InputError,
 )
-from coarsely.flow import coding
+from coarsely.flow.measures import coding
 
 MODELS = [
     DiscreteTransferEntropy([2], [0], lags=2, tau=2, delay=3, c=3),

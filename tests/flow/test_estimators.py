@@ -23,7 +23,7 @@ from coarsely import (
     LimitError,
     ParameterError,
 )
-from coarsely.flow.coding import Coding
+from coarsely.flow.measures.coding import Coding
 from coarsely.flow.recording import Recording
 from tests.flow import twins
 
@@ -186,7 +186,7 @@ def test_ordinal_patterns(rng, length):
 
 @pytest.mark.parametrize("lags", [2, 3, 7, 8, 40])
 def test_wide_states_are_exact_and_small(rng, lags):
-    """Rare symbols make states repeat, and differ in any one digit."""
+    """Rare symbols make states repeat, and differ in any one factor."""
     series = rng.integers(16, size=(1500, 2)) * (rng.random((1500, 2)) < 1 / lags)
     model = DiscreteTransferEntropy(0, 1, lags=lags, quantize=False, local=True).fit(series)
     expected = twins.transfer_entropy([series.tolist()], [0], [1], lags=lags)

@@ -12,8 +12,9 @@ from coarsely import (
     delay_scan,
     transfer_entropy_matrix,
 )
-from coarsely.counts.states import Digit
-from coarsely.flow.rescoring import Context
+from coarsely.counts.states import Factor
+from coarsely.flow.measures.lanes import SortedWindows
+from coarsely.flow.surrogates import Tape
 from tests.flow import twins
 
 
@@ -34,31 +35,11 @@ def test_every_lane_equals_a_direct_count(rng, n_given, radix):
     tape = rng.integers(radix, size=n_rows + n_lanes, dtype=np.int32)
     tape[rng.random(len(tape)) < 0.5] = 0  # a count that overflows a byte
     starts = rng.permutation(n_rows)
-    context = Context(Digit(given, n_given), Digit(present, 2), starts)
+    windows = SortedWindows(Factor(given, n_given), Factor(present, 2))
     expected = [twins.information(given, tape[starts + k], present) for k in range(n_lanes)]
-    np.testing.assert_allclose(context.along(Digit(tape, radix), n_lanes), expected, atol=1e-11)
-
-
-def test_surrogates_are_distinct_rotations_and_none_is_slight(rng):
-    series = rng.integers(3, size=(301, 2))
-    given, source, present = series[:-1, 1], series[:-1, 0], series[1:, 1]
-    rotated = [twins.information(given, np.roll(source, k), present) for k in range(5, 296)]
-    null = fitted(series, 291, quantize=False).null_distribution_
-    np.testing.assert_allclose(np.sort(null), np.sort(rotated), atol=1e-12)
-
-
-def test_trials_rotate_apart(rng):
-    trials = [rng.integers(3, size=(length, 2)) for length in (13, 18)]
-    given, present = (
-        np.concatenate([t[rows, 1] for t in trials]) for rows in (np.s_[:-1], np.s_[1:])
-    )
-    first, second = (trial[:-1, 0] for trial in trials)
-    allowed = [
-        twins.information(given, np.r_[np.roll(first, i), np.roll(second, j)], present)
-        for i in range(12)
-        for j in range(17)
-    ]
-    assert distance(fitted(trials, quantize=False).null_distribution_, allowed) < 1e-12
+    lanes = Tape(lambda: np.arange(len(tape)), n_lanes)
+    found = windows.along(lanes, starts[windows.order], [Factor(tape, radix)])
+    np.testing.assert_allclose(found[0], expected, atol=1e-11)
 
 
 def test_trials_are_exchanged_where_both_have_a_window(rng):
@@ -96,12 +77,6 @@ def test_a_constant_driver_has_p_of_one(coupled):
     coupled[:, 0] = 2.5
     model = fitted(coupled)
     assert (model.transfer_entropy_, model.effective_transfer_entropy_, model.p_value_) == (0, 0, 1)
-
-
-def test_a_short_series_cannot_give_a_small_p(rng):
-    x = rng.integers(2, size=41)
-    model = fitted(np.column_stack([x, np.roll(x, 1)]), 9999, c=2)
-    assert 1 / 41 < model.p_value_ < 1 / 25
 
 
 @pytest.mark.parametrize(
@@ -184,11 +159,11 @@ def test_delay_scan_measures_all_delays_on_the_same_windows(rng):
 
 
 def test_rounding_is_not_evidence(rng):
-    """Every rotation of a cycle only renames its symbols."""
+    """A rotation by whole cycles leaves a cycle as it was."""
     for _ in range(10):
         series = np.column_stack([np.arange(601) % 3, rng.integers(3, size=601)])
-        scan = delay_scan(DiscreteTransferEntropy(0, 1, quantize=False), series, [1])
-        assert scan.p_value == fitted(series, quantize=False).p_value_ == 1
+        scan = delay_scan(DiscreteTransferEntropy(0, 1, quantize=False, season=3), series, [1, 2])
+        assert scan.p_value == fitted(series, quantize=False, season=3).p_value_ == 1
 
 
 def test_the_matrix_has_sources_in_rows(coupled, make_frame):
@@ -196,9 +171,9 @@ def test_the_matrix_has_sources_in_rows(coupled, make_frame):
     frame = make_frame(dict(zip("xyz", coupled.T, strict=True)))
     matrix = transfer_entropy_matrix(frame, c=4, random_state=0)
     for i, j in [(0, 1), (1, 0), (2, 1)]:
-        fit = fitted(coupled[:, [i, j]], c=4)
+        fit = fitted(coupled[:, [i, j]], matrix.n_surrogates[i, j], c=4)
         assert (matrix.values[i, j], matrix.p_values[i, j]) == (fit.transfer_entropy_, fit.p_value_)
-    assert matrix.adjusted_p_values[0, 1] == pytest.approx(6 * 0.005)
+    assert matrix.adjusted_p_values[0, 1] <= 0.01
     assert np.isnan(matrix.values.diagonal()).all()
     assert type(matrix.table()) is type(frame)
 

@@ -11,8 +11,9 @@ import polars as pl
 from coarsely.app.series import Series
 from coarsely.core.errors import CoarselyWarning
 from coarsely.flow.estimators import DiscreteTransferEntropy
+from coarsely.flow.matrix import transfer_entropy_matrix
 from coarsely.flow.network import InformationNetwork
-from coarsely.flow.scans import bin_sensitivity, transfer_entropy_matrix
+from coarsely.flow.scans import bin_sensitivity
 from coarsely.plots.dispatch import plot
 from coarsely.reports.pages import render
 

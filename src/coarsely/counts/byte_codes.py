@@ -9,24 +9,24 @@ import numpy as np
 from coarsely.core.kernels import kernel
 from coarsely.core.types import MISSING, Array, Floats
 from coarsely.counts.grid import bin_codes
-from coarsely.counts.states import Digit
+from coarsely.counts.states import Factor
 
 _BYTE_CODES = 128
 _FEW_CUTS = 32
 _RUN = 1024
 
 
-def bin_digit(values: Floats, cuts: Floats) -> Digit:
+def binned(values: Floats, cuts: Floats) -> Factor:
     """Code each value by how many cuts are at or below it."""
     if len(cuts) > _FEW_CUTS:
-        return Digit(bin_codes(values, cuts), len(cuts) + 1)
+        return Factor(bin_codes(values, cuts), len(cuts) + 1)
     codes = np.empty(len(values), np.int8)
     # Four cuts are compared at a time, and no value reaches NaN.
     _count_cuts(values, np.concatenate([cuts, [np.nan] * (-len(cuts) % 4)]), codes)
-    return Digit(codes, len(cuts) + 1)
+    return Factor(codes, len(cuts) + 1)
 
 
-def offset_digit(values: Array) -> Digit | None:
+def offset_codes(values: Array) -> Factor | None:
     """Code whole numbers that lie close together by their distance from a low one, if they are."""
     if values.dtype not in (np.float32, np.float64) and not (
         values.dtype.isnative and np.can_cast(values.dtype, np.int64)
@@ -39,7 +39,7 @@ def offset_digit(values: Array) -> Digit | None:
         if abs(low) < 2**52:
             bits = subtract(values, 0 if 0 <= low < 8 else int(low), codes)
             if bits >= 0:
-                return Digit(codes, bits + 1) if bits < _BYTE_CODES else None
+                return Factor(codes, bits + 1) if bits < _BYTE_CODES else None
     return None
 
 

@@ -1,7 +1,7 @@
-"""Count joint states: rows of digits, each with its own radix, however many there could be.
+"""Count the joint states of several categorical variables, however many states there could be.
 
-Digits are packed into 64-bit words, most significant first, so states sort as their digits do. A
-state that outgrows a word takes another, and stays exact. Tables list only the states seen.
+A state's codes are packed into 64-bit words as the digits of a mixed-radix number. A state that
+outgrows a word takes another, and stays exact. Tables list only the states seen.
 """
 
 import math
@@ -17,15 +17,21 @@ _WORD = 2**63
 _DENSE = 2**16  # states up to which an array of all of them always beats sorting
 
 
-class Digit(NamedTuple):
-    """A code for each row, below `radix`, or -1 where it is missing."""
+class Factor(NamedTuple):
+    """A categorical variable: a code for each row, below `radix`, or -1 where it is missing."""
 
     codes: Array
     radix: int
 
-    def at(self, rows: slice | Array) -> "Digit":
+    def at(self, rows: slice | Array) -> "Factor":
         codes = self.codes[rows] if isinstance(rows, slice) else self.codes.take(rows)
-        return Digit(codes, self.radix)
+        return Factor(codes, self.radix)
+
+    def order(self) -> Ints:
+        """Return the rows sorted by their code, and within one code in their own order."""
+        # NumPy sorts 16-bit keys by radix, in linear time.
+        keys = self.codes.astype(np.uint16) if self.radix <= 2**16 else self.codes
+        return np.argsort(keys, kind="stable")
 
 
 class StateCounts(NamedTuple):
@@ -35,8 +41,8 @@ class StateCounts(NamedTuple):
     counts: Ints
 
 
-def n_states(digits: Sequence[Digit]) -> int:
-    return math.prod(digit.radix for digit in digits)
+def n_states(factors: Sequence[Factor]) -> int:
+    return math.prod(factor.radix for factor in factors)
 
 
 def is_dense(size: int, n_rows: int) -> bool:
@@ -44,32 +50,32 @@ def is_dense(size: int, n_rows: int) -> bool:
     return size <= max(_DENSE, 2 * n_rows)
 
 
-def split_words(digits: Sequence[Digit]) -> list[list[Digit]]:
-    """Group the digits into as few words as will hold them."""
-    words: list[list[Digit]] = [[]]
+def split_words(factors: Sequence[Factor]) -> list[list[Factor]]:
+    """Group the factors into as few words as will hold them."""
+    words: list[list[Factor]] = [[]]
     size = 1
-    for digit in digits:
-        size *= digit.radix
+    for factor in factors:
+        size *= factor.radix
         if size >= _WORD:
             words.append([])
-            size = digit.radix
-        words[-1].append(digit)
+            size = factor.radix
+        words[-1].append(factor)
     return words
 
 
-def pack(words: Sequence[Sequence[Digit]], n_rows: int) -> Array:
-    """Return one row of numbers for each word. A word with a missing digit is negative."""
+def pack(words: Sequence[Sequence[Factor]], n_rows: int) -> Array:
+    """Return one row of numbers for each word. A word with a missing factor is negative."""
     size = max(map(n_states, words))
     dtype = np.int16 if size < 2**15 else np.int32 if size < 2**31 else np.int64
     packed = np.zeros((len(words), n_rows), dtype)
     for numbers, word in zip(packed, words, strict=True):
         for codes, radix in word:
-            _append_digit(numbers, codes, radix)
+            _append_codes(numbers, codes, radix)
     return packed
 
 
 def count_states(packed: Array, size: int) -> StateCounts:
-    """Count the states with no missing digit, of `size` possible ones."""
+    """Count the states with no missing factor, of `size` possible ones."""
     if len(packed) > 1:
         complete = packed[:, (packed >= 0).all(axis=0)]
         return add_counts([StateCounts(complete, np.ones(complete.shape[1], np.int64))])
@@ -94,21 +100,21 @@ def add_counts(tables: Sequence[StateCounts]) -> StateCounts:
     return StateCounts(words.take(firsts, axis=1), np.add.reduceat(counts[order], firsts))
 
 
-def number_states(packed: Array, size: int) -> Digit:
-    """Number the states seen from 0, in rising order. No digit may be missing."""
+def number_states(packed: Array, size: int) -> Factor:
+    """Number the states seen from 0, in rising order. No factor may be missing."""
     if len(packed) == 1 and is_dense(size, packed.shape[1]):
         ranks = np.cumsum(_histogram(packed[0], size) > 0, dtype=np.int32)
-        return Digit((ranks - 1).take(packed[0]), int(ranks[-1]))
+        return Factor((ranks - 1).take(packed[0]), int(ranks[-1]))
     order = np.argsort(packed[0]) if len(packed) == 1 else np.lexsort(packed[::-1])
     ranks = np.cumsum(run_starts(packed.take(order, axis=1)), dtype=np.int32)
     codes = np.empty_like(ranks)
     codes[order] = ranks - 1
-    return Digit(codes, int(ranks[-1]))
+    return Factor(codes, int(ranks[-1]))
 
 
-def joint(digits: Sequence[Digit], n_rows: int) -> Digit:
-    """Return one digit that tells the same rows apart as all these together."""
-    return number_states(pack(split_words(digits), n_rows), n_states(digits))
+def joint(factors: Sequence[Factor], n_rows: int) -> Factor:
+    """Return one factor that tells the same rows apart as all these together."""
+    return number_states(pack(split_words(factors), n_rows), n_states(factors))
 
 
 def run_starts(words: Array) -> Flags:
@@ -119,7 +125,7 @@ def run_starts(words: Array) -> Flags:
 
 
 @kernel
-def _append_digit(numbers: Array, codes: Array, radix: int) -> None:
+def _append_codes(numbers: Array, codes: Array, radix: int) -> None:
     for i in range(len(codes)):
         number, code = numbers[i], codes[i]
         numbers[i] = -1 if (number < 0) | (code < 0) else number * radix + code

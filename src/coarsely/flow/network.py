@@ -14,12 +14,14 @@ from coarsely.core.kernels import frozen
 from coarsely.core.limits import MAX_LAGS, MAX_SURROGATES, MAX_TABLE_CELLS, check_limit
 from coarsely.core.threads import check_jobs
 from coarsely.core.types import Name
-from coarsely.flow.coding import Coding
-from coarsely.flow.embedding import SAMPLES_PER_STATE, Embedding, Windows, past
-from coarsely.flow.estimators import SeriesEstimator
+from coarsely.flow.embedding import Embedding, Windows, past
+from coarsely.flow.measures.coding import Coding
+from coarsely.flow.measures.discrete import DiscreteMeasure
+from coarsely.flow.measures.tables import SAMPLES_PER_STATE
 from coarsely.flow.parents import ParentSearch, Series, ladder
+from coarsely.flow.quantities import SeriesEstimator
 from coarsely.flow.recording import Recording
-from coarsely.flow.surrogates import NULLS, check_surrogates, draw_seed, spread
+from coarsely.flow.surrogates import Surrogates, check_surrogates, run_tasks
 from coarsely.flow.trends import is_trending
 
 
@@ -106,7 +108,6 @@ class InformationNetwork(SeriesEstimator):
         max_lag = check_int("max_lag", self.max_lag, 1, MAX_LAGS)
         alpha = check_real("alpha", self.alpha, 0, 1, strict=True)
         check_choice("quantize", self.quantize, ("quantile", False))
-        check_choice("surrogates", self.surrogates, NULLS)
         check_jobs(self.n_jobs)
         coding, n_surrogates = Coding.checked(self.quantize, self.c), self._n_surrogates(alpha)
         recording = Recording(X)
@@ -116,26 +117,25 @@ class InformationNetwork(SeriesEstimator):
         remedy = "Lower max_lag or n_surrogates, or raise alpha."
         check_limit("The number of surrogate values in a step", n_values, MAX_TABLE_CELLS, remedy)
         everything = Embedding([], past(columns, 1, max_lag, 1), past(columns, 0, 1, 1))
-        everything.check_length(int(recording.lengths.max()))
-        symbols = coding.apply(recording, columns, self.n_jobs)
-        windows = everything.windows(symbols, recording.lengths)
-        null = NULLS[self.surrogates](windows, n_surrogates, draw_seed(self.random_state))
+        measure = DiscreteMeasure(recording, columns, self.n_jobs, coding)
+        windows = measure.windows(everything)
+        null = Surrogates.checked(n_surrogates, self.random_state, self.surrogates, None, 1)
         values = {}
         if coding.quantize:
             values = {j: frozen(recording.values(j), np.float64) for j in columns}
             _warn_of_trends([names[j] for j in columns if is_trending(values[j])])
         halvings = {j: ladder(column, coding.c)[1:] for j, column in values.items()}
-        series = Series(windows, coding.c, values, halvings)
-        n_symbols = max(windows.state([term]).radix for term in everything.present)
+        series = Series(measure, windows, coding.c, values, halvings)
+        n_symbols = max(series.state([term]).radix for term in everything.present)
         _warn_if_blind(len(windows), n_symbols, alpha)
-        _warn_of_gaps(windows, names)
+        _warn_of_gaps(measure, windows, names)
 
         def edges_into(target: int) -> list[Edge]:
             findings = ParentSearch(series, target, null, alpha).run(max_lag)
             return [Edge(names[j], names[target], lag, *rest) for (j, lag), *rest in findings]
 
         work = len(windows) * len(names) ** 2 * max_lag
-        found = spread(edges_into, columns, self.n_jobs, work, "Targets")
+        found = run_tasks(edges_into, columns, self.n_jobs, work, "Targets")
         edges = [edge for edges in found for edge in edges]
         self.edges_ = sorted(edges, key=lambda edge: -edge.effective_transfer_entropy)
         self.schema_, self.n_windows_ = recording.schema, len(windows)
@@ -185,10 +185,10 @@ def _warn_of_trends(names: list[Name]) -> None:
         )
 
 
-def _warn_of_gaps(windows: Windows, names: Sequence[Name]) -> None:
+def _warn_of_gaps(measure: DiscreteMeasure, windows: Windows, names: Sequence[Name]) -> None:
     share = len(windows) / np.maximum(windows.lengths - windows.reach, 0).sum()
     if share < 0.5:
-        worst = max(windows.symbols, key=lambda j: (windows.symbols[j].codes < 0).sum())
+        worst = max(measure.symbols, key=lambda j: (measure.symbols[j].codes < 0).sum())
         warnings.warn(
             f"Only {share:.0%} of the windows have no missing value, and the rest are skipped. "
             f"Column {names[worst]!r} has the most gaps: leave it out, or lower max_lag.",

@@ -1,7 +1,7 @@
 """Find the past values that inform one target: a greedy search, then a retest of each find."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -10,12 +10,13 @@ from coarsely.core.kernels import frozen
 from coarsely.core.types import Floats
 from coarsely.counts.cuts import distinct_values, quantile_cuts
 from coarsely.counts.grid import bin_codes
-from coarsely.counts.states import Digit, joint
-from coarsely.flow.coding import quantile_rows
+from coarsely.counts.states import Factor, joint
 from coarsely.flow.embedding import Term, Terms, Windows
 from coarsely.flow.forecast import Forecaster
-from coarsely.flow.rescoring import Context
-from coarsely.flow.surrogates import Null, Search
+from coarsely.flow.measures.coding import quantile_rows
+from coarsely.flow.measures.discrete import DiscreteMeasure, compare
+from coarsely.flow.significance import Significance
+from coarsely.flow.surrogates import Rhythm, Surrogates
 
 _HALVINGS = 5
 _BIAS_SURROGATES = 32
@@ -34,24 +35,28 @@ class Finding(NamedTuple):
 class Series:
     """Everything that the search reads. Symbols have no values, and no finer bins."""
 
+    measure: DiscreteMeasure
     windows: Windows
     c: int
     values: dict[int, Floats]
-    halvings: dict[int, list[Digit]]
+    halvings: dict[int, list[Factor]]
     """For each column, the bits that halve its bins again and again."""
 
-    def symbols_at(self, term: Term) -> Digit:
-        return self.windows.read(term) if self.values else self.windows.state([term])
+    def symbols_at(self, term: Term) -> Factor:
+        return self.state([term])
+
+    def state(self, terms: Terms) -> Factor:
+        return self.measure.state(self.windows, terms)
 
     def values_at(self, term: Term) -> Floats:
         return frozen(self.values[term.column][self.windows.back(term.lag)], np.float64)
 
-    def halvings_at(self, term: Term) -> list[Digit]:
+    def halvings_at(self, term: Term) -> list[Factor]:
         rows = self.windows.back(term.lag)
         return [bit.at(rows) for bit in self.halvings.get(term.column, [])]
 
 
-def ladder(values: Floats, c: int) -> list[Digit]:
+def ladder(values: Floats, c: int) -> list[Factor]:
     """Return `c` quantile bins, then which half of its bin each value is in, and so on."""
     distinct = distinct_values(values[quantile_rows(len(values))])
     n_halvings = sum(c * 2**k < len(distinct.values) for k in range(_HALVINGS))
@@ -59,24 +64,24 @@ def ladder(values: Floats, c: int) -> list[Digit]:
     finest = np.unique(np.concatenate(cuts))
     codes, lowest = bin_codes(values, finest), np.append(-np.inf, finest)
     levels = [level.searchsorted(lowest, "right").astype(np.int32) for level in cuts]
-    halves = [Digit((level % 2).take(codes), 2) for level in levels[1:]]
-    return [Digit(levels[0].take(codes), len(cuts[0]) + 1), *halves]
+    halves = [Factor((level % 2).take(codes), 2) for level in levels[1:]]
+    return [Factor(levels[0].take(codes), len(cuts[0]) + 1), *halves]
 
 
 class ParentSearch:
     """The search for one target."""
 
-    def __init__(self, series: Series, target: int, null: Null, alpha: float) -> None:
+    def __init__(self, series: Series, target: int, null: Surrogates, alpha: float) -> None:
         self.series, self.null, self.alpha = series, null, alpha
         self.n_windows = len(series.windows)
         self.target = Term(target, 0)
         self.present = series.symbols_at(self.target)
-        self.few = null.first(_BIAS_SURROGATES)
+        self.few = replace(null, count=_BIAS_SURROGATES)
         self.forecaster: Forecaster | None = None
 
     def run(self, max_lag: int) -> list[Finding]:
         """Return the terms of other series that inform the target."""
-        lags, columns = range(1, max_lag + 1), self.series.windows.symbols
+        lags, columns = range(1, max_lag + 1), self.series.measure.columns
         own = self._grow([], [Term(self.target.column, lag) for lag in lags])
         others = [Term(j, lag) for j in columns if j != self.target.column for lag in lags]
         strong = self._grow(list(own), others)
@@ -101,7 +106,7 @@ class ParentSearch:
         """Add the most informative candidate, given all so far, while it is significant."""
         chosen: dict[Term, float] = {}
         while left := [term for term in candidates if term not in chosen]:
-            scores, p_values = self._search(self.series.windows.state([*given, *chosen]), left)
+            scores, p_values = self._search(self.series.state([*given, *chosen]), left)
             best = int(scores.argmax())
             if p_values[best] > self.alpha:
                 break
@@ -121,10 +126,12 @@ class ParentSearch:
                 best.setdefault(candidates[i].column, i)
         return {candidates[i]: float(p_values[i]) for i in best.values()}
 
-    def _search(self, given: Digit, candidates: Terms) -> tuple[Floats, Floats]:
+    def _search(self, given: Factor, candidates: Terms) -> tuple[Floats, Floats]:
         """Return scores and p-values. A target has two searches, so each p-value is doubled."""
         search = self._test(given, list(map(self.series.symbols_at, candidates)))
-        return search.scores[:, 0], np.minimum(2 * search.p_values, 1.0)
+        return search.effective / np.maximum(search.null.std(axis=1), 1e-9), np.minimum(
+            2 * search.p_values, 1.0
+        )
 
     def _retest(self, term: Term, given: Terms, rest: Terms) -> Finding | None:
         """Test a term again, given as much of the rest as could explain it away."""
@@ -134,13 +141,13 @@ class ParentSearch:
         finding = Finding(term, value.item(), effective.item(), p_value.item())
         return finding if finding.p_value <= self.alpha else None
 
-    def _stop_leaks(self, source: Digit, given: Terms, rest: Terms) -> Digit:
+    def _stop_leaks(self, source: Factor, given: Terms, rest: Terms) -> Factor:
         """Refine the given state until no more detail tells about both the source and the present.
 
         What a bin leaves unsaid about a common cause looks like a link. If a detail tells a nats
         about the source and b about the present, it lets about 2ab leak from one to the other.
         """
-        n, state = self.n_windows, self.series.windows.state(given)
+        n, state = self.n_windows, self.series.state(given)
         ladders = [self._forecast(rest)]
         for term in rest:
             coarsest = [] if term in given else [self.series.symbols_at(term)]
@@ -156,16 +163,13 @@ class ParentSearch:
             state = joint([state, ladders[leaks.argmax()].pop(0)], n)
         return state
 
-    def _told(self, given: Digit, about: Digit, details: Sequence[Digit]) -> Floats:
+    def _told(self, given: Factor, about: Factor, details: Sequence[Factor]) -> Floats:
         """Return roughly what each detail tells, with the bias taken off."""
-        context = Context(given, about, self.null.starts)
-        bias = np.median(self.few.measure(context, details), axis=1)
-        return np.maximum([context.information(detail) for detail in details] - bias, 0.0)
+        told = compare(self.series.windows, given, details, about, self.few, Rhythm())
+        return np.maximum(told.values - np.median(told.null, axis=1), 0.0)
 
-    def _test(self, given: Digit, sources: Sequence[Digit]) -> Search:
-        context = Context(given, self.present, self.null.starts)
-        values = np.array([context.information(source) for source in sources])
-        return Search(values, self.null.measure(context, sources))
+    def _test(self, given: Factor, sources: Sequence[Factor]) -> Significance:
+        return compare(self.series.windows, given, sources, self.present, self.null, Rhythm())
 
     def _learn(self, terms: Terms) -> None:
         """Prepare forecasts from any of these terms."""
@@ -173,7 +177,7 @@ class ParentSearch:
             values = {term: self.series.values_at(term) for term in terms}
             self.forecaster = Forecaster(self.series.values_at(self.target), values)
 
-    def _forecast(self, terms: Terms) -> list[Digit]:
+    def _forecast(self, terms: Terms) -> list[Factor]:
         if self.forecaster is None or not terms:
             return []
         return ladder(self.forecaster.forecast(terms), self.series.c)

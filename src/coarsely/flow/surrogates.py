@@ -1,142 +1,216 @@
-"""Surrogates: the same series, rearranged so that no information can flow between them.
+"""Surrogates: the same windows, with the source moved so that no information can flow from it.
 
-Every random choice is made before the work is shared out, so results never depend on the workers.
+A surrogate is a permutation that gives each window the source of a donor window. Surrogates come in
+tapes: in lane k of a tape, a window's donor is `tape[start + k]`. The lanes of a window lie side by
+side in memory, so a measure can work on many surrogates with one vector instruction.
+
+Every random choice follows from the seed and the tape's number, never from the workers.
 """
 
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
-from numbers import Integral
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, Literal, NamedTuple, TypeAlias, TypeVar
 
 import numpy as np
 
-from coarsely.core.checks import check_int, refuse
+from coarsely.core.checks import as_seed, check_choice, check_int, refuse
 from coarsely.core.errors import InputError
+from coarsely.core.kernels import kernel
 from coarsely.core.limits import MAX_SURROGATES
 from coarsely.core.progress import listener, track
 from coarsely.core.tasks import map_tasks
-from coarsely.core.threads import spans
-from coarsely.core.types import Flags, Floats, Ints
-from coarsely.counts.states import Digit
-from coarsely.flow.coding import Symbols
-from coarsely.flow.embedding import Embedding, Windows
-from coarsely.flow.rescoring import ROUNDING, Context
+from coarsely.core.threads import check_jobs, spans
+from coarsely.core.types import Floats, Ints
+from coarsely.counts.states import Factor, joint
+from coarsely.flow.embedding import Windows
+from coarsely.flow.steadiness import drifts
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+Kind: TypeAlias = Literal["shift", "trials"]
+Season: TypeAlias = int | Literal["auto"] | None
 
 _LANES = 256
 _GOLDEN = (math.sqrt(5) - 1) / 2
+_SHORT_BLOCK = 32
+_CYCLES_PER_BLOCK = 4
+_VARIETY = 1000
+"""With this many possible surrogates for each one drawn, hardly any is the original."""
 
 
 class Tape(NamedTuple):
-    """Some surrogates: in lane k, a window takes the source of window `make()[start + k]`."""
+    """Some surrogates. `donors` makes their tape, which is too large to keep for all at once."""
 
-    make: Callable[[], Ints]
-    kept: Flags
-    """Which lanes count."""
-
-    def measure(self, context: Context, sources: Sequence[Digit]) -> Floats:
-        windows = self.make()
-        lanes = [context.along(source.at(windows), len(self.kept)) for source in sources]
-        return np.array(lanes)[:, self.kept]
+    donors: Callable[[], Ints]
+    n_lanes: int
 
 
-@dataclass(frozen=True)
-class Null:
-    """The tapes, and where each window starts on them."""
+class Permutations(NamedTuple):
+    """The tapes of all surrogates, and where each window starts on any of them."""
 
     starts: Ints
     tapes: Sequence[Tape]
 
-    def first(self, n_surrogates: int) -> "Null":
-        tapes = []
-        for make, kept in self.tapes:
-            if n_surrogates > 0 and kept.any():
-                tapes.append(Tape(make, kept[: kept.nonzero()[0][:n_surrogates][-1] + 1]))
-                n_surrogates -= int(kept.sum())
-        return Null(self.starts, tapes)
 
-    def measure(self, context: Context, sources: Sequence[Digit]) -> Floats:
-        """Return a row of surrogate values for each source. All sources move together."""
-        return np.hstack([tape.measure(context, sources) for tape in self.tapes])
+class Rhythm(NamedTuple):
+    """What a target may share with a source that does not drive it, and surrogates must keep."""
+
+    period: int = 1
+    drifts: bool = False
 
 
-def circular_shifts(windows: Windows, n_surrogates: int, seed: int) -> Null:
-    """Rotate the source within each trial, which keeps the memory of both series.
+@dataclass(frozen=True)
+class Surrogates:
+    """How a test draws its surrogates."""
 
-    Successive surrogates turn by about the golden section of the trial, from a random start. That
-    spreads them evenly, and with the windows listed in steps of that turn they are adjacent lanes.
+    count: int
+    seed: int
+    kind: Kind = "shift"
+    season: Season = "auto"
+    n_jobs: int | None = None
+
+    @classmethod
+    def checked(
+        cls, count: Any, random_state: Any, kind: Any, season: Any, n_jobs: Any
+    ) -> "Surrogates":
+        """Check a user's parameters. The seed is drawn even for a count of 0."""
+        check_choice("surrogates", kind, ("shift", "trials"))
+        check_jobs(n_jobs)
+        if isinstance(season, str) and season != "auto":
+            refuse("season", "'auto', None, or the length of a cycle in rows", season)
+        if season is not None and not isinstance(season, str):
+            season = check_int("season", season, 1)
+        return cls(check_surrogates(count), as_seed(random_state), kind, season, n_jobs)
+
+    def rhythm(self, target: Floats, windows: Windows) -> Rhythm:
+        """Find the cycle and the drift of a target, which has a value for each window."""
+        if self.kind == "trials":
+            return Rhythm()
+        period = 1 if isinstance(self.season, str) else self.season or 1
+        if period > 1:
+            phases = windows.times % period
+            means = np.bincount(phases, target) / np.maximum(np.bincount(phases), 1)
+            target = target - means[phases]
+        return Rhythm(period, drifts(target))
+
+    def draw(self, windows: Windows, rhythm: Rhythm, strata: Factor | None = None) -> Permutations:
+        """Draw the permutations. With `strata`, a window's donor is always of its own stratum."""
+        if self.kind == "trials":
+            return _exchanges(windows, strata, self.count, self.seed)
+        blocks = _blocks(windows, rhythm, self.count)
+        units = blocks if strata is None else joint([blocks, strata], len(windows))
+        return _rotations(windows, units, rhythm.period, self.count, self.seed)
+
+    def run(self, measure: Callable[[Tape], Floats], tapes: Sequence[Tape], work: float) -> Floats:
+        """Measure each tape, and join the results along their last axis."""
+        return np.concatenate(run_tasks(measure, tapes, self.n_jobs, work), axis=-1)
+
+
+def _blocks(windows: Windows, rhythm: Rhythm, n_surrogates: int) -> Factor:
+    """Cut the trials into the blocks within which the source rotates.
+
+    Long blocks keep the source's memory best, so there are only as many as it takes to have
+    enough different surrogates. Under a drift they are short, which keeps the drift in place.
     """
-    rng = np.random.default_rng(seed)
-    sizes = windows.per_trial
-    sizes = sizes[sizes > 0]
-    turns = np.array([_golden_turn(size) for size in sizes.tolist()])
-    n_lanes = _LANES if len(sizes) == 1 else int(min(_LANES, sizes.max()))
-    trial = np.repeat(np.arange(len(sizes)), sizes + n_lanes)
-    place = np.arange(len(trial)) - (np.cumsum(sizes + n_lanes) - sizes - n_lanes)[trial]
-    firsts = (np.cumsum(sizes) - sizes)[trial]
-
-    def tape(offsets: Ints) -> Ints:
-        return np.asarray(firsts + (place + offsets[trial]) * turns[trial] % sizes[trial])
-
-    starts = np.empty(len(windows), np.int64)
-    first_lap = place < sizes[trial]
-    starts[tape(0 * sizes)[first_lap]] = first_lap.nonzero()[0]
-
-    # A slight shift leaves a real coupling in place, so it is no sample of the null.
-    slight = np.minimum(np.maximum(2 * windows.reach + 2, sizes // 400), sizes // 8)
-    tolerated = min(0.05 + 2 * (2 * slight + 1).sum() / len(windows), 0.99)
-    too_few = len(sizes) == 1 and n_surrogates > sizes[0] - 2 * slight[0] - 1
-    tapes, offsets, n_kept = [], rng.integers(sizes), 0
-    while n_kept < n_surrogates:
-        shifts = (offsets + np.arange(n_lanes)[:, None]) * turns % sizes
-        is_slight = np.minimum(shifts, sizes - shifts) <= slight
-        kept = (is_slight * sizes).sum(axis=1) <= tolerated * len(windows)
-        if too_few or sizes.max() < 3:
-            # Shifts must repeat. So does the series as it is, or p would be finer than they allow.
-            kept |= ~shifts.any(axis=1)
-        tapes.append(Tape(partial(tape, offsets), kept))
-        offsets = offsets + n_lanes if len(sizes) == 1 else rng.integers(sizes)
-        n_kept += int(kept.sum())
-    return Null(starts, tapes).first(n_surrogates)
+    sizes = windows.per_trial[windows.per_trial > 0]
+    needed, cuts = math.log(_VARIETY * n_surrogates), np.ones_like(sizes)
+    if rhythm.drifts:
+        cuts = np.maximum(sizes // max(_SHORT_BLOCK, _CYCLES_PER_BLOCK * rhythm.period), 1)
+    while True:
+        turns = sizes / (cuts * rhythm.period)
+        if (cuts * np.log(np.maximum(turns, 1))).sum() >= needed or turns.max() < 4:
+            break
+        cuts[turns >= 4] += 1
+    counts, sizes = cuts.repeat(cuts), sizes.repeat(cuts)
+    place = np.arange(len(counts)) - (np.cumsum(cuts) - cuts).repeat(cuts)
+    lengths = (place + 1) * sizes // counts - place * sizes // counts
+    return Factor(np.arange(len(lengths), dtype=np.int32).repeat(lengths), len(lengths))
 
 
-def trial_shuffles(windows: Windows, n_surrogates: int, seed: int) -> Null:
+def _rotations(windows: Windows, units: Factor, period: int, count: int, seed: int) -> Permutations:
+    """Rotate the source within each unit by a random share of its length, in whole cycles.
+
+    The windows of one unit and one phase of the cycle make a ring. From lane to lane, a ring turns
+    on by about the golden section of its length, which spreads the lanes evenly around it.
+    """
+    rings = units
+    if period > 1:
+        rings = joint([units, Factor(windows.times % period, period)], len(windows))
+    members, sizes = rings.order(), np.bincount(rings.codes)
+    unit_of_ring = units.codes[members[np.cumsum(sizes) - sizes]]
+    # The phases of a unit must turn together, so they cannot each take their own golden steps.
+    n_lanes = 1 if period > 1 else min(_LANES, count, len(windows) // len(sizes))
+    steps = _golden_steps(sizes)
+
+    def tape(number: int) -> Ints:
+        shares = np.random.default_rng([seed, number]).random(units.radix)[unit_of_ring]
+        return _unroll(members, sizes, steps, (shares * sizes).astype(np.int64), n_lanes - 1)
+
+    starts = np.empty_like(members)
+    laps = np.arange(len(members)) + (np.arange(len(sizes)) * (n_lanes - 1)).repeat(sizes)
+    starts[_unroll(members, sizes, steps, 0 * sizes, 0)] = laps
+    return Permutations(starts, _tapes(tape, n_lanes, count))
+
+
+def _golden_steps(sizes: Ints) -> Ints:
+    """Return for each ring a step that visits every place before it repeats one."""
+    steps = np.rint(sizes * _GOLDEN).astype(np.int64)
+    while (repeats := np.gcd(steps, sizes) > 1).any():
+        steps += repeats
+    return np.asarray(steps)
+
+
+@kernel
+def _unroll(members: Ints, sizes: Ints, steps: Ints, offsets: Ints, extra: int) -> Ints:
+    """List each ring's members in its steps, from its offset, for one lap and `extra` steps."""
+    tape = np.empty(len(members) + extra * len(sizes), np.int64)
+    first = filled = 0
+    for ring in range(len(sizes)):
+        size, step, place = sizes[ring], steps[ring], offsets[ring]
+        for i in range(filled, filled + size + extra):
+            tape[np.uint64(i)] = members[np.uint64(first + place)]
+            place += step if place + step < size else step - size
+        first, filled = first + size, filled + size + extra
+    return tape
+
+
+def _exchanges(windows: Windows, strata: Factor | None, count: int, seed: int) -> Permutations:
     """Give each trial the source of another, at the same time since the trial began."""
     if np.count_nonzero(windows.per_trial) < 2:
         raise InputError(
             "surrogates='trials' needs several trials: an array of trials x rows x columns, or a "
             "list of tables. For one recording use surrogates='shift'."
         )
-    lengths = windows.lengths
-    trial = np.repeat(np.arange(len(lengths)), windows.per_trial)
-    first_rows = np.cumsum(lengths) - lengths
-    time = windows.rows - first_rows[trial]
+    lengths, times = windows.lengths, windows.times
     n_times = len(windows) // len(lengths)
-    if (windows.per_trial == n_times).all() and (time.reshape(-1, n_times) == time[:n_times]).all():
-        return _whole_trial_shuffles(len(lengths), n_times, n_surrogates, seed)
+    is_even = (windows.per_trial == n_times).all()
+    if strata is None and is_even and (times.reshape(-1, n_times) == times[:n_times]).all():
+        return _whole_exchanges(len(lengths), n_times, count, seed)
+    trial = np.repeat(np.arange(len(lengths)), windows.per_trial)
+    moments = Factor(times, int(lengths.max()))
+    rings = joint([moments] if strata is None else [moments, strata], len(windows))
+    sizes, firsts = np.bincount(rings.codes), np.cumsum(lengths) - lengths
     window_at = np.full(lengths.sum() + 1, -1)
     window_at[windows.rows] = np.arange(len(windows))
+    movable = np.flatnonzero(sizes[rings.codes] > 1)
 
-    def tape(replicate: int) -> Ints:
-        partner = np.random.default_rng([seed, replicate]).permutation(len(lengths))
-        donors, waiting, other = np.empty_like(trial), np.arange(len(trial)), trial
-        while len(waiting):  # a trial with no window at that time passes on to its own partner
-            other, at = partner[other], time[waiting]
-            found = window_at[np.where(at < lengths[other], first_rows[other] + at, -1)]
+    def tape(number: int) -> Ints:
+        partner = np.random.default_rng([seed, number]).permutation(len(lengths))
+        donors, waiting, other = np.arange(len(trial)), movable, trial[movable]
+        while len(waiting):  # a trial with no such window passes on to its own partner
+            other, at = partner[other], times[waiting]
+            found = window_at[np.where(at < lengths[other], firsts[other] + at, -1)]
             donors[waiting] = found
-            waiting, other = waiting[found < 0], other[found < 0]
+            lacking = (found < 0) | (rings.codes[found] != rings.codes[waiting])
+            waiting, other = waiting[lacking], other[lacking]
         return donors
 
-    one_lane = np.ones(1, np.bool_)
-    tapes = [Tape(partial(tape, replicate), one_lane) for replicate in range(n_surrogates)]
-    return Null(np.arange(len(windows)), tapes)
+    return Permutations(np.arange(len(windows)), _tapes(tape, 1, count))
 
 
-def _whole_trial_shuffles(n_trials: int, n_times: int, n_surrogates: int, seed: int) -> Null:
+def _whole_exchanges(n_trials: int, n_times: int, count: int, seed: int) -> Permutations:
     """Where all trials have the same windows, each rotation of a random order is a lane."""
     n_lanes, times = min(n_trials, _LANES), np.arange(n_times)
 
@@ -145,73 +219,39 @@ def _whole_trial_shuffles(n_trials: int, n_times: int, n_surrogates: int, seed: 
         return np.add.outer(times, np.resize(order, n_trials + n_lanes) * n_times).ravel()
 
     starts = np.add.outer(np.arange(n_trials), times * (n_trials + n_lanes)).ravel()
-    every = np.ones(n_lanes, np.bool_)
-    tapes = [Tape(partial(tape, i), every) for i in range(math.ceil(n_surrogates / n_lanes))]
-    return Null(starts, tapes).first(n_surrogates)
+    return Permutations(starts, _tapes(tape, n_lanes, count))
 
 
-NULLS = {"shift": circular_shifts, "trials": trial_shuffles}
+def _tapes(make: Callable[[int], Ints], n_lanes: int, count: int) -> list[Tape]:
+    lanes = enumerate(spans(count, n_lanes))
+    return [Tape(partial(make, number), span.stop - span.start) for number, span in lanes]
 
 
-def source_null(
-    embedding: Embedding,
-    symbols: Symbols,
-    lengths: Ints,
-    kind: str,
-    n_surrogates: int,
-    seed: int,
-    n_jobs: int | None,
-) -> Floats:
-    """Return the information in each surrogate of the embedding's source."""
-    windows = embedding.windows(symbols, lengths)
-    null = NULLS[kind](windows, n_surrogates, seed)
-    given, present = windows.state(embedding.given), windows.state(embedding.present)
-    context = Context(given, present, null.starts)
-    sources = [windows.state(embedding.source)]
-    work = len(windows) * len(null.tapes) * min(sources[0].radix, 64) / 4
-    parts = spread(lambda tape: tape.measure(context, sources)[0], null.tapes, n_jobs, work)
-    return np.concatenate(parts)
+def shuffled_rows(lengths: Ints, movable: Ints, seed: int, batch: slice) -> Ints:
+    """Return an order of all rows for each surrogate of a batch, shuffled within each trial."""
+    shape = batch.stop - batch.start, len(movable)
+    draws = np.random.default_rng([seed, batch.start]).random(shape)
+    return _shuffle(int(lengths.sum()), movable, movable.searchsorted(np.cumsum(lengths)), draws)
 
 
-def p_values(observed: Any, null: Floats) -> Floats:
-    """Return (b + 1) / (n + 1), where b of the n surrogates along the last axis are no smaller."""
-    reached = (null >= np.asarray(observed)[..., None] - ROUNDING).sum(axis=-1)
-    return np.asarray((reached + 1) / (null.shape[-1] + 1))
+@kernel
+def _shuffle(n_rows: int, rows: Ints, ends: Ints, draws: Floats) -> Ints:
+    """Return an order for each row of draws: Fisher and Yates' shuffle of each trial's `rows`."""
+    orders = np.empty((len(draws), n_rows), np.int64)
+    for k in range(len(draws)):
+        order, start = orders[k], 0
+        for i in range(n_rows):
+            order[i] = i
+        for end in ends:
+            for i in range(start, end):
+                other = np.uint64(start + int(draws[k, i] * (i - start + 1)))
+                here, there = np.uint64(rows[i]), np.uint64(rows[other])
+                order[here], order[there] = order[there], order[here]
+            start = end
+    return orders
 
 
-class Search(NamedTuple):
-    """Several candidates, each judged against the best of all of them in every surrogate."""
-
-    values: Floats
-    null: Floats
-
-    @property
-    def effective(self) -> Floats:
-        return np.asarray(self.values - self.null.mean(axis=1))
-
-    @property
-    def scores(self) -> Floats:
-        """Each candidate's value, then its surrogates, in units of its own spread."""
-        excess = np.column_stack([self.values, self.null]) - self.null.mean(axis=1, keepdims=True)
-        excess[np.abs(excess) < ROUNDING] = 0.0
-        return np.asarray(excess / self._spreads[:, None])
-
-    @property
-    def p_values(self) -> Floats:
-        scores = self.scores
-        return p_values(scores[:, 0], scores[:, 1:].max(axis=0))
-
-    def levels(self, share: float) -> Floats:
-        """Return the value at which each candidate would beat this share of the surrogates."""
-        score = np.quantile(self.scores[:, 1:].max(axis=0), share, method="higher")
-        return np.asarray(self.null.mean(axis=1) + score * self._spreads)
-
-    @property
-    def _spreads(self) -> Floats:
-        return np.asarray(np.maximum(self.null.std(axis=1), 1e-9))
-
-
-def spread(
+def run_tasks(
     function: Callable[[Item], Result],
     items: Sequence[Item],
     n_jobs: int | None,
@@ -229,22 +269,3 @@ def spread(
 
 def check_surrogates(n_surrogates: Any, least: int = 0) -> int:
     return check_int("n_surrogates", n_surrogates, least, MAX_SURROGATES)
-
-
-def draw_seed(random_state: Any) -> int:
-    """Return the one seed from which every surrogate's own is derived."""
-    if isinstance(random_state, np.random.RandomState):
-        return int(random_state.randint(2**31))
-    if random_state is None or isinstance(random_state, np.random.Generator):
-        return int(np.random.default_rng(random_state).integers(2**63))
-    if isinstance(random_state, bool) or not isinstance(random_state, Integral) or random_state < 0:
-        refuse("random_state", "None, an integer of at least 0 or a generator", random_state)
-    return int(random_state)
-
-
-def _golden_turn(size: int) -> int:
-    """Return a turn that visits every shift before it repeats one."""
-    turn = round(size * _GOLDEN)
-    while math.gcd(turn, size) != 1:
-        turn += 1
-    return turn

@@ -8,9 +8,11 @@ import plotly.graph_objects as go
 
 from coarsely.core.errors import InputError
 from coarsely.core.types import Ints, Name
-from coarsely.flow.estimators import DiscreteSelfEntropy, DiscreteTransferEntropy
+from coarsely.flow.matrix import FlowMatrix
 from coarsely.flow.network import Edge, InformationNetwork
-from coarsely.flow.scans import BinSensitivity, DelayScan, FlowMatrix, Scan
+from coarsely.flow.quantities import InformationEstimator
+from coarsely.flow.scans import BinSensitivity, DelayScan, Scan, title_of
+from coarsely.flow.significance import p_text
 from coarsely.plots.style import BLUE, GREY, ORANGE, PALE, as_text, styled
 
 _LEVEL = 0.05
@@ -29,7 +31,8 @@ def sensitivity_figure(result: BinSensitivity, title: str | None = None) -> go.F
 
 def delay_figure(result: DelayScan, title: str | None = None) -> go.Figure:
     figure = _bars_over_null(result, result.delays, "5% null level, over all delays")
-    title = title or f"Strongest at delay {result.best_delay} (p = {result.p_value:.2g})"
+    test = p_text(result.p_value, result.n_surrogates)
+    title = title or f"Strongest at delay {result.best_delay} ({test})"
     return styled(figure, title, "Delay (rows)", f"{result.measure} (nats)")
 
 
@@ -161,20 +164,15 @@ def _describe(edge: Edge) -> str:
     )
 
 
-def null_figure(
-    estimator: DiscreteTransferEntropy | DiscreteSelfEntropy, title: str | None = None
-) -> go.Figure:
+def null_figure(estimator: InformationEstimator, title: str | None = None) -> go.Figure:
     """Draw the surrogates' values, and the estimate among them."""
     estimator._require_fitted()
     if estimator.null_distribution_ is None:
         raise InputError("This figure shows the surrogates. Fit with n_surrogates=199 or more.")
-    if isinstance(estimator, DiscreteSelfEntropy):
-        measure, value = "Self entropy", estimator.self_entropy_
-    else:
-        measure, value = "Transfer entropy", estimator.transfer_entropy_
+    measure, value = title_of(estimator), getattr(estimator, estimator.quantity)
     figure = go.Figure(go.Histogram(x=estimator.null_distribution_.tolist(), marker_color=GREY))
     figure.add_vline(value, line_color=ORANGE, annotation_text="estimate")
-    title = title or f"{measure} against its surrogates (p = {estimator.p_value_:.2g})"
+    title = title or f"{measure} against its surrogates ({estimator.p_text()})"
     return styled(figure, title, f"{measure} (nats)", "Surrogates")
 
 
@@ -183,6 +181,5 @@ FIGURES: dict[type, Callable[..., go.Figure]] = {
     DelayScan: delay_figure,
     FlowMatrix: matrix_figure,
     InformationNetwork: network_figure,
-    DiscreteTransferEntropy: null_figure,
-    DiscreteSelfEntropy: null_figure,
+    InformationEstimator: null_figure,
 }

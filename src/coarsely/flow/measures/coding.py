@@ -14,15 +14,15 @@ from coarsely.core.errors import InputError
 from coarsely.core.limits import MAX_BINS, MAX_PATTERN, check_limit
 from coarsely.core.threads import map_threads, spans
 from coarsely.core.types import MISSING, Array, Floats, Ints, Name
-from coarsely.counts.byte_codes import bin_digit, finite_range, offset_digit
+from coarsely.counts.byte_codes import binned, finite_range, offset_codes
 from coarsely.counts.cuts import distinct_values, equal_width_cuts, quantile_cuts
-from coarsely.counts.states import Digit
+from coarsely.counts.states import Factor
 from coarsely.data.categories import factorize, recode
 from coarsely.data.targets import sort_labels
 from coarsely.flow.recording import Recording
 
 Quantize: TypeAlias = bool | Literal["quantile", "ordinal"]
-Symbols: TypeAlias = dict[int, Digit]
+Symbols: TypeAlias = dict[int, Factor]
 """The symbols of some columns, by position."""
 
 QUANTILE_ROWS = 2**20
@@ -56,18 +56,18 @@ class Coding:
         """Code these columns. All trials share one set of symbols."""
         # Equal widths and raw symbols take so little per value that threads pay off late.
         work = recording.n_rows * len(columns) / (16 if isinstance(self.quantize, bool) else 1)
-        digits = map_threads(partial(self.code, recording), columns, n_jobs, work)
-        return dict(zip(columns, digits, strict=True))
+        factors = map_threads(partial(self.code, recording), columns, n_jobs, work)
+        return dict(zip(columns, factors, strict=True))
 
-    def code(self, recording: Recording, column: int) -> Digit:
+    def code(self, recording: Recording, column: int) -> Factor:
         if self.quantize is False:
             return _raw_symbols(recording, column)
         values = recording.values(column)
         if self.quantize == "ordinal":
             return patterns(values, self.c)
         if self.quantize == "quantile":
-            return bin_digit(values, self.quantiles(values[quantile_rows(len(values))]))
-        return bin_digit(values, equal_width_cuts(*finite_range(values), self.c))
+            return binned(values, self.quantiles(values[quantile_rows(len(values))]))
+        return binned(values, equal_width_cuts(*finite_range(values), self.c))
 
     def quantiles(self, sample: Floats) -> Floats:
         return quantile_cuts(distinct_values(sample), self.c)
@@ -82,7 +82,7 @@ def quantile_rows(n_rows: int) -> slice | Ints:
     return np.random.default_rng(0).integers(edges[:-1], edges[1:])
 
 
-def patterns(values: Floats, length: int) -> Digit:
+def patterns(values: Floats, length: int) -> Factor:
     """Code each row by the order of the `length` values that end there. Ties count as rises."""
     codes = np.full(len(values), MISSING, np.int32)
     for rows in spans(len(values), 65_536, length - 1):
@@ -95,7 +95,7 @@ def patterns(values: Floats, length: int) -> Digit:
         for column in window:
             code[np.isnan(column)] = MISSING
         codes[rows] = code
-    return Digit(codes, math.factorial(length))
+    return Factor(codes, math.factorial(length))
 
 
 def factorized(part: Any, name: Name) -> tuple[Array, list[Any]]:
@@ -116,18 +116,18 @@ def alphabet(distinct: Iterable[Sequence[Any]]) -> dict[Any, int]:
     return {symbols[i]: code for code, i in enumerate(sort_labels(symbols, [*range(len(symbols))]))}
 
 
-def spelled(parts: Iterable[tuple[Array, list[Any]]], letters: dict[Any, int]) -> Digit:
+def spelled(parts: Iterable[tuple[Array, list[Any]]], letters: dict[Any, int]) -> Factor:
     codes = [recode(codes, [letters[value] for value in values]) for codes, values in parts]
-    return Digit(np.concatenate(codes), max(len(letters), 1))
+    return Factor(np.concatenate(codes), max(len(letters), 1))
 
 
-def _raw_symbols(recording: Recording, column: int) -> Digit:
+def _raw_symbols(recording: Recording, column: int) -> Factor:
     parts = recording.parts(column)
     if len(parts) == 1:
         part = parts[0]
         if not isinstance(part, np.ndarray) and part.dtype.is_numeric() and not part.null_count():
             part = part.to_numpy()
-        if isinstance(part, np.ndarray) and (digit := offset_digit(part)):
-            return digit
+        if isinstance(part, np.ndarray) and (factor := offset_codes(part)):
+            return factor
     coded = [factorized(part, recording.schema.names[column]) for part in parts]
     return spelled(coded, alphabet(values for _, values in coded))

@@ -9,11 +9,12 @@ import numpy as np
 from coarsely.core.errors import InputError
 from coarsely.core.threads import spans
 from coarsely.core.types import Array, Floats, Ints, Name
-from coarsely.counts.byte_codes import bin_digit, finite_range
+from coarsely.counts.byte_codes import binned, finite_range
 from coarsely.counts.cuts import equal_width_cuts
-from coarsely.counts.states import Digit, StateCounts, add_counts
+from coarsely.counts.states import Factor, StateCounts, add_counts
 from coarsely.data.table import Source
-from coarsely.flow.coding import (
+from coarsely.flow.embedding import Embedding
+from coarsely.flow.measures.coding import (
     Coding,
     Symbols,
     alphabet,
@@ -21,15 +22,18 @@ from coarsely.flow.coding import (
     quantile_rows,
     spelled,
 )
-from coarsely.flow.embedding import Embedding
+from coarsely.flow.measures.tables import StateCounter
 from coarsely.flow.recording import Recording, schema_of
 
-Coder = Callable[[Recording], list[Digit]]
+Coder = Callable[[Recording], list[Factor]]
 _FAN_IN = 8
 
 
-class ChunkedRecording:
-    """A Dask array of one series, of rows x columns, or of trials x rows x columns."""
+class ChunkedRecording(Recording):
+    """A Dask array of one series, of rows x columns, or of trials x rows x columns.
+
+    It has the names and lengths of a recording, but its values are only ever counted in place.
+    """
 
     def __init__(self, X: Any) -> None:
         if np.isnan(X.shape).any():
@@ -42,26 +46,20 @@ class ChunkedRecording:
         self.lengths: Ints = np.full(n_trials, n_rows)
         self.schema = schema_of(Source(np.empty((0, n_columns), X.dtype)))
 
-    def count(
-        self, coding: Coding, embeddings: Sequence[Embedding]
-    ) -> tuple[Symbols, list[StateCounts]]:
-        """Return symbols that have a radix but no rows, and each embedding's table."""
+    def count(self, coding: Coding, embedding: Embedding) -> tuple[Symbols, StateCounts]:
+        """Return symbols that have a radix but no rows, and the counts of the states."""
         import dask
         from dask.array.overlap import overlap
 
-        columns = embeddings[0].columns
-        used = self.trials[:, :, columns].rechunk({2: -1})
-        coder = _agree(coding, used, columns)
-        totals = []
-        for embedding in embeddings:
-            # Each chunk borrows the rows that its first window looks back on, and no more.
-            extended = overlap(used, {0: 0, 1: (embedding.reach, 0), 2: 0}, "none")
-            tables = _each_chunk(partial(_count, coder, embedding), extended)
-            while len(tables) > 1:
-                tables = [dask.delayed(_add)(*tables[few]) for few in spans(len(tables), _FAN_IN)]
-            totals.append(tables[0])
-        results = dask.compute(*totals)
-        return results[0][0], [table for _, table in results]
+        used = self.trials[:, :, embedding.columns].rechunk({2: -1})
+        coder = _agree(coding, used, embedding.columns)
+        # Each chunk borrows the rows that its first window looks back on, and no more.
+        extended = overlap(used, {0: 0, 1: (embedding.reach, 0), 2: 0}, "none")
+        tables = _each_chunk(partial(_count, coder, embedding), extended)
+        while len(tables) > 1:
+            tables = [dask.delayed(_add)(*tables[few]) for few in spans(len(tables), _FAN_IN)]
+        symbols, counted = tables[0].compute()
+        return symbols, counted
 
 
 def _each_chunk(function: Callable[[Array], Any], array: Any) -> list[Any]:
@@ -98,7 +96,7 @@ def _agree(coding: Coding, used: Any, columns: Sequence[Name]) -> Coder:
         cuts = [
             equal_width_cuts(float(lows[j].min()), float(highs[j].max()), coding.c) for j in every
         ]
-    return lambda chunk: [bin_digit(chunk.values(j), cuts[j]) for j in every]
+    return lambda chunk: [binned(chunk.values(j), cuts[j]) for j in every]
 
 
 def _quantiles(coding: Coding, used: Any) -> list[Floats]:
@@ -111,8 +109,8 @@ def _quantiles(coding: Coding, used: Any) -> list[Floats]:
 def _count(coder: Coder, embedding: Embedding, block: Array) -> tuple[Symbols, StateCounts]:
     chunk = Recording(block)
     symbols = dict(zip(embedding.columns, coder(chunk), strict=True))
-    radices = {j: Digit(np.empty(0, np.int32), digit.radix) for j, digit in symbols.items()}
-    return radices, embedding.count(symbols, chunk.lengths, 1)
+    radices = {j: Factor(np.empty(0, np.int32), factor.radix) for j, factor in symbols.items()}
+    return radices, StateCounter(embedding, symbols, chunk.lengths).count()
 
 
 def _add(*parts: tuple[Symbols, StateCounts]) -> tuple[Symbols, StateCounts]:

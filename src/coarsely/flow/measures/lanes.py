@@ -1,15 +1,14 @@
-"""Measure I(source; present | given) for many rearrangements of the source at once.
+"""Measure I(source; present | given) of symbols, for many surrogates at once.
 
-The windows are sorted once into cells of one given state and one present. A rearrangement is a lane
-on a tape of source states: in lane k, a window reads `tape[start + k]`. Neighbouring lanes lie side
-by side in memory, so one vector instruction counts a window into 32 surrogates.
+The windows are sorted once into cells of one given state and one present. The lanes of a tape (see
+`flow.surrogates`) lie side by side, so one vector instruction counts a window into 32 surrogates.
 
 With f(n) = n log n, N times the information is
 `sum f(given, present, source) - sum f(given, source) - sum f(given, present) + sum f(given)`,
 and only the first two sums change from lane to lane.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -17,23 +16,20 @@ import numpy as np
 from coarsely.core.kernels import kernel
 from coarsely.core.threads import spans
 from coarsely.core.types import Bytes, Codes, Floats, Ints
-from coarsely.counts.states import Digit, joint
+from coarsely.counts.states import Factor, joint
+from coarsely.flow.significance import ROUNDING
+from coarsely.flow.surrogates import Tape
 
-ROUNDING = 1e-11
-"""Values of information that are closer than this are equal."""
 _STEPS_PER_CALL = 100_000_000  # keeps a kernel call short enough for Ctrl-C
 
 
-class Context:
-    """The present and what is given, against which any source can be measured."""
+class SortedWindows:
+    """The windows, sorted by their given state and present, ready to measure any source."""
 
-    def __init__(self, given: Digit, present: Digit, starts: Ints) -> None:
-        self.n_windows = len(starts)
+    def __init__(self, given: Factor, present: Factor) -> None:
+        self.n_windows = len(present.codes)
         cells = joint([given, present], self.n_windows)
-        # NumPy sorts 16-bit keys by radix, in linear time.
-        keys = cells.codes.astype(np.uint16) if cells.radix <= 2**16 else cells.codes
-        self.order = np.argsort(keys, kind="stable")
-        self.starts = starts[self.order]
+        self.order = cells.order()
         in_cells, in_groups = np.bincount(cells.codes), np.bincount(given.codes)
         self.bounds = np.append(0, np.cumsum(in_cells))
         self.groups = self.bounds.searchsorted(np.append(0, np.cumsum(in_groups)))
@@ -41,15 +37,16 @@ class Context:
         self.f = counts * np.log(np.maximum(counts, 1))
         self.constant = self.f[in_groups].sum() - self.f[in_cells].sum()
 
-    def information(self, source: Digit) -> float:
+    def information(self, source: Factor) -> float:
         """Measure the source as it was recorded."""
         return float(self._measure(self.order, source, 1)[0])
 
-    def along(self, tape: Digit, n_lanes: int) -> Floats:
-        """Measure each lane of a tape."""
-        return self._measure(self.starts, tape, n_lanes)
+    def along(self, tape: Tape, starts: Ints, sources: Sequence[Factor]) -> Floats:
+        """Measure each source in each lane. `starts` lists the windows as `order` does."""
+        donors = tape.donors()
+        return np.array([self._measure(starts, each.at(donors), tape.n_lanes) for each in sources])
 
-    def _measure(self, starts: Ints, tape: Digit, n_lanes: int) -> Floats:
+    def _measure(self, starts: Ints, tape: Factor, n_lanes: int) -> Floats:
         # The cost of a lane, in windows counted one by one.
         steps = tape.radix * (self.n_windows // min(4 * n_lanes, 128) + len(self.bounds)) // 2
         side_by_side = n_lanes > 1 and tape.radix <= 256 and steps < self.n_windows

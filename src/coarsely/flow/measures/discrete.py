@@ -1,0 +1,162 @@
+"""The discrete estimator: conditional mutual information from the frequencies of symbols."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cached_property
+
+import numpy as np
+
+from coarsely.core.types import Flags, Floats, Ints
+from coarsely.counts.entropy import entropy
+from coarsely.counts.states import Factor, StateCounts, is_dense, joint
+from coarsely.flow.embedding import Embedding, Term, Terms, Windows
+from coarsely.flow.measures.base import Estimate, Measure
+from coarsely.flow.measures.chunks import ChunkedRecording
+from coarsely.flow.measures.coding import Coding, Symbols, patterns
+from coarsely.flow.measures.lanes import SortedWindows
+from coarsely.flow.measures.tables import StateCounter, too_many_states
+from coarsely.flow.recording import Recording
+from coarsely.flow.significance import ROUNDING, Significance
+from coarsely.flow.surrogates import Rhythm, Surrogates
+
+_TIE_SURROGATES = 32
+_TIE_SCORE = 3.0
+_ORDER = -1  # the position of a column that no recording has
+
+
+class DiscreteMeasure(Measure):
+    """Codes each series in a few symbols, and counts their joint states."""
+
+    def __init__(
+        self, recording: Recording, columns: Sequence[int], n_jobs: int | None, coding: Coding
+    ) -> None:
+        super().__init__(recording, columns, n_jobs)
+        self.coding, self.memory = coding, coding.memory
+
+    @cached_property
+    def symbols(self) -> Symbols:
+        return self.coding.apply(self.recording, self.columns, self.n_jobs)
+
+    def state(self, windows: Windows, terms: Terms) -> Factor:
+        """Return each window's joint state in these terms."""
+        return joint([self.symbols[j].at(windows.back(lag)) for j, lag in terms], len(windows))
+
+    def estimate(self, embedding: Embedding, local: bool = False) -> Estimate:
+        counter, counted = self._count(embedding)
+        table, values = counter.table(counted), None
+        if local and is_dense(counter.n_states, self.recording.n_rows):
+            values = counter.look_up(counted, table.local)
+        elif local:
+            windows, values = self.windows(embedding), np.full(self.recording.n_rows, np.nan)
+            values[windows.back(0)] = table.local.take(self.state(windows, embedding.terms).codes)
+        return Estimate(table.information, table.n_windows, values, table.is_undersampled)
+
+    def present_entropy(self, embedding: Embedding) -> float:
+        """Return the entropy of the present, over the embedding's windows."""
+        counter, counted = self._count(embedding)
+        counts = np.bincount(counter.table(counted).present, counted.counts)
+        return entropy(counts[counts > 0])
+
+    def shuffled_null(self, embedding: Embedding, surrogates: Surrogates) -> Floats:
+        null = super().shuffled_null(embedding, surrogates)
+        return null + self.present_entropy(embedding) if self.memory else null
+
+    def is_undersampled(self, windows: Windows, *parts: Terms) -> bool:
+        return too_many_states(len(windows), *(self.state(windows, part).radix for part in parts))
+
+    def series(self, column: int) -> Floats:
+        if self.coding.quantize is False:
+            codes = self.symbols[column].codes
+            return np.where(codes < 0, np.nan, codes)
+        values = self.recording.values(column)
+        return np.nan_to_num(values, True, np.nan, 0, 0) if np.isinf(values).any() else values
+
+    def _known(self, column: int) -> Flags | None:
+        codes = self.symbols[column].codes
+        return codes >= 0 if codes[self.memory :].min() < 0 else None
+
+    def _count(self, embedding: Embedding) -> tuple[StateCounter, StateCounts]:
+        embedding = self.check_length(embedding)
+        if isinstance(self.recording, ChunkedRecording):
+            symbols, counted = self.recording.count(self.coding, embedding)
+            return StateCounter(embedding, symbols, self.lengths), counted
+        counter = StateCounter(embedding, self.symbols, self.lengths)
+        return counter, counter.count(self.n_jobs)
+
+    def _test(
+        self,
+        windows: Windows,
+        given: Terms,
+        sources: Sequence[Terms],
+        present: Terms,
+        surrogates: Surrogates,
+        rhythm: Rhythm,
+    ) -> Significance:
+        """A source that is tied to the given state moves only among the windows of that state.
+
+        Moved freely, it would fill more cells of the table than it does, and have another bias.
+        """
+        known, target, *drivers = (self.state(windows, part) for part in (given, present, *sources))
+        tied = surrogates.count and given and is_tied(windows, known, drivers, surrogates, rhythm)
+        return compare(windows, known, drivers, target, surrogates, rhythm, known if tied else None)
+
+    def _reordered(self, embedding: Embedding, orders: Ints) -> Floats:
+        """Count all orders at once, as trials, with the number of the order as what is given."""
+        (size, n_rows), order = orders.shape, orders.ravel()
+        symbols = {_ORDER: Factor(np.arange(size, dtype=np.int32).repeat(n_rows), size)}
+        for j in embedding.columns:
+            if self.memory:  # neighbouring patterns share values, in a shuffled series too
+                symbols[j] = patterns(self.recording.values(j).take(order), self.coding.c)
+            else:
+                symbols[j] = self.symbols[j].at(order)
+        embedding = replace(embedding, given=[Term(_ORDER, 0)], memory=self.memory)
+        counter = StateCounter(embedding, symbols, np.tile(self.lengths, size))
+        table = counter.table(counter.count())
+        n_windows = table.n_windows // size
+        values = np.maximum(np.bincount(table.given, table.counts * table.local) / n_windows, 0)
+        if not self.memory:
+            return np.asarray(values)
+        # Shuffling makes patterns more varied, which alone would raise H(Y) - H(Y | past) above a
+        # smooth series' value. So H(Y) is taken off, and `shuffled_null` adds the series' own.
+        _, pairs = np.unique(table.present * size + table.given, return_inverse=True)
+        surprises = np.log(n_windows / np.bincount(pairs, table.counts)[pairs])
+        return np.asarray(values - np.bincount(table.given, table.counts * surprises) / n_windows)
+
+    def _charge(self, windows: Windows, source: Terms, present: Terms) -> float:
+        """Akaike's charge: one for each free cell of the table, over the number of windows."""
+        n_sources, n_presents = (self.state(windows, terms).radix for terms in (source, present))
+        return (n_sources - 1) * (n_presents - 1) / len(windows)
+
+
+def is_tied(
+    windows: Windows,
+    given: Factor,
+    sources: Sequence[Factor],
+    surrogates: Surrogates,
+    rhythm: Rhythm,
+) -> bool:
+    """Whether any source tells clearly more about the given state than its surrogates do."""
+    nothing, few = joint([], len(windows)), replace(surrogates, count=_TIE_SURROGATES)
+    tie = compare(windows, nothing, sources, given, few, rhythm)
+    return bool((tie.effective > _TIE_SCORE * tie.null.std(axis=1) + ROUNDING).any())
+
+
+def compare(
+    windows: Windows,
+    given: Factor,
+    sources: Sequence[Factor],
+    present: Factor,
+    surrogates: Surrogates,
+    rhythm: Rhythm,
+    strata: Factor | None = None,
+) -> Significance:
+    """Measure each source and its surrogates, from states that have a code for each window."""
+    sorted_windows = SortedWindows(given, present)
+    values = np.array([sorted_windows.information(source) for source in sources])
+    if not surrogates.count:
+        return Significance(values, np.empty((len(values), 0)))
+    starts, tapes = surrogates.draw(windows, rhythm, strata)
+    starts = starts[sorted_windows.order]
+    work = len(windows) * surrogates.count * sum(min(source.radix, 64) for source in sources) / 1000
+    null = surrogates.run(lambda tape: sorted_windows.along(tape, starts, sources), tapes, work)
+    return Significance(values, null)
