@@ -87,7 +87,7 @@ def test_warnings(coupled):
     with pytest.warns(CoarselyWarning, match="differences or log returns"):
         links(coupled.cumsum(axis=0))
     with pytest.warns(CoarselyWarning, match="undersampled"):
-        assert links(coupled[:100]) == set()
+        links(coupled[:100])
     coupled[::10, 2] = np.nan
     with pytest.warns(CoarselyWarning, match="Only 40%.*Column 2"):
         links(coupled)

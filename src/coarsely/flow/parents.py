@@ -129,9 +129,7 @@ class ParentSearch:
     def _search(self, given: Factor, candidates: Terms) -> tuple[Floats, Floats]:
         """Return scores and p-values. A target has two searches, so each p-value is doubled."""
         search = self._test(given, list(map(self.series.symbols_at, candidates)))
-        return search.effective / np.maximum(search.null.std(axis=1), 1e-9), np.minimum(
-            2 * search.p_values, 1.0
-        )
+        return search.scores[:, 0], np.minimum(2 * search.p_values, 1.0)
 
     def _retest(self, term: Term, given: Terms, rest: Terms) -> Finding | None:
         """Test a term again, given as much of the rest as could explain it away."""

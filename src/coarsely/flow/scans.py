@@ -160,9 +160,8 @@ def delay_scan(
     result = measure.test(windows, first.given, sources, first.present, surrogates)
     if measure.is_undersampled(windows, first.given, sources[0], first.present):
         estimator.warn_undersampled(len(windows))
-    # Standard scores level off for strong links, so the best delay is told by the effective value.
     tests = result.p_values
-    best = int(np.lexsort([-result.effective, tests])[0])
+    best = int(np.lexsort([-result.effective, tests])[0])  # strong delays all have the lowest p
     measured = result.values, result.effective, result.levels(ALPHA), tests, surrogates.count
     return DelayScan(
         title_of(estimator), *measured, tried, int(tried[best]), float(tests[best]), library_of(X)

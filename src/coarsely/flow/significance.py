@@ -45,15 +45,11 @@ class Significance(NamedTuple):
 
     @property
     def scores(self) -> Floats:
-        """Each candidate's estimate, then its surrogates, as standard scores.
-
-        The estimate takes part in the mean and the spread. Left out, it would stray further from
-        them than a surrogate does, and look significant too often.
-        """
-        pooled = np.column_stack([self.values, self.null])
-        excess = pooled - pooled.mean(axis=1, keepdims=True)
+        """Each candidate's estimate, then its surrogates, as standard scores."""
+        centres, spreads = self._standard()
+        excess = np.column_stack([self.values, self.null]) - centres[:, None]
         excess[np.abs(excess) < ROUNDING] = 0.0
-        return np.asarray(excess / np.maximum(excess.std(axis=1, keepdims=True), 1e-9))
+        return np.asarray(excess / spreads[:, None])
 
     @property
     def p_values(self) -> Floats:
@@ -66,5 +62,16 @@ class Significance(NamedTuple):
         """Return the value that each estimate must pass to be significant at `alpha`."""
         best = np.sort(self.scores[:, 1:].max(axis=0))
         score = best[-max(int(alpha * (len(best) + 1)), 1)]
-        pooled = np.column_stack([self.values, self.null])
-        return np.asarray(pooled.mean(axis=1) + score * pooled.std(axis=1))
+        centres, spreads = self._standard()
+        return np.asarray(centres + score * spreads)
+
+    def _standard(self) -> tuple[Floats, Floats]:
+        """Return each candidate's mean and spread, with the top tenth of its values clipped.
+
+        The estimate takes part as a surrogate does. Left out, it would stray further than they do,
+        and look significant too often. The clip keeps a strong link from inflating its own spread.
+        """
+        pooled = np.sort(np.column_stack([self.values, self.null]))
+        pooled = np.minimum(pooled, pooled[:, [-1 - pooled.shape[1] // 10]])
+        spreads = pooled.std(axis=1)
+        return pooled.mean(axis=1), np.maximum(spreads, max(np.median(spreads) / 4, 1e-9))

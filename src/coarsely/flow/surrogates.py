@@ -7,6 +7,7 @@ side in memory, so a measure can work on many surrogates with one vector instruc
 Every random choice follows from the seed and the tape's number, never from the workers.
 """
 
+import itertools
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -34,6 +35,7 @@ Season: TypeAlias = int | Literal["auto"] | None
 
 _LANES = 256
 _GOLDEN = (math.sqrt(5) - 1) / 2
+_FEW_RINGS = 8
 _SHORT_BLOCK = 32
 _CYCLES_PER_BLOCK = 4
 _VARIETY = 1000
@@ -45,6 +47,8 @@ class Tape(NamedTuple):
 
     donors: Callable[[], Ints]
     n_lanes: int
+    kept: slice | Ints = slice(None)
+    """The lanes that count as surrogates."""
 
 
 class Permutations(NamedTuple):
@@ -104,8 +108,9 @@ class Surrogates:
         return _rotations(windows, units, rhythm.period, self.count, self.seed)
 
     def run(self, measure: Callable[[Tape], Floats], tapes: Sequence[Tape], work: float) -> Floats:
-        """Measure each tape, and join the results along their last axis."""
-        return np.concatenate(run_tasks(measure, tapes, self.n_jobs, work), axis=-1)
+        """Measure each tape, as a row of lanes for each source, and join the lanes that count."""
+        lanes = run_tasks(lambda tape: measure(tape)[:, tape.kept], tapes, self.n_jobs, work)
+        return np.hstack(lanes)
 
 
 def _blocks(windows: Windows, rhythm: Rhythm, n_surrogates: int) -> Factor:
@@ -141,17 +146,31 @@ def _rotations(windows: Windows, units: Factor, period: int, count: int, seed: i
     members, sizes = rings.order(), np.bincount(rings.codes)
     unit_of_ring = units.codes[members[np.cumsum(sizes) - sizes]]
     # The phases of a unit must turn together, so they cannot each take their own golden steps.
-    n_lanes = 1 if period > 1 else min(_LANES, count, len(windows) // len(sizes))
+    n_lanes = 1 if period > 1 else min(_LANES, count + 8, len(windows) // len(sizes))
     steps = _golden_steps(sizes)
 
-    def tape(number: int) -> Ints:
+    def offsets(number: int) -> Ints:
         shares = np.random.default_rng([seed, number]).random(units.radix)[unit_of_ring]
-        return _unroll(members, sizes, steps, (shares * sizes).astype(np.int64), n_lanes - 1)
+        return np.asarray(shares * sizes, np.int64)
+
+    def tape(number: int) -> Ints:
+        return _unroll(members, sizes, steps, offsets(number), n_lanes - 1)
 
     starts = np.empty_like(members)
     laps = np.arange(len(members)) + (np.arange(len(sizes)) * (n_lanes - 1)).repeat(sizes)
     starts[_unroll(members, sizes, steps, 0 * sizes, 0)] = laps
-    return Permutations(starts, _tapes(tape, n_lanes, count))
+    if len(sizes) > _FEW_RINGS or period > 1:
+        return Permutations(starts, _tapes(tape, n_lanes, count))
+    # A slight turn of a long ring only moves a real link to another lag, where a search finds it.
+    slight, tapes = np.minimum(windows.reach, sizes // 100 - 1), list[Tape]()
+    for number in itertools.count():
+        turns = (offsets(number) + np.arange(n_lanes)[:, None] * steps) % sizes
+        kept = np.flatnonzero((np.minimum(turns, sizes - turns) > slight).all(axis=1))[:count]
+        if len(kept):
+            tapes.append(Tape(partial(tape, number), int(kept[-1]) + 1, kept))
+        if not (count := count - len(kept)):
+            break
+    return Permutations(starts, tapes)
 
 
 def _golden_steps(sizes: Ints) -> Ints:
