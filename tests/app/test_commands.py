@@ -132,7 +132,7 @@ class TestScore:
     @pytest.mark.parametrize("out", ["s.csv", "s.parquet"])
     def test_batches_change_nothing(self, command, loans, monkeypatch, out):
         whole = command(f"{SCORE} --reasons 2").table()
-        monkeypatch.setattr(delimited, "BLOCK_CHARACTERS", 3000)
+        monkeypatch.setattr(delimited, "BLOCK_BYTES", 3000)
         assert command(f"{SCORE} --reasons 2 --keep ID --out {out}").out == ""
         written = coarsely.read_table(out, category=["reason_1_value", "reason_2_value"])
         assert written["id"].to_list() == loans["id"].to_list()
@@ -161,7 +161,7 @@ class TestScore:
         assert [line.split(",")[0] for line in lines] == ["input_score", "'=1+1", "1.50"]
 
     def test_a_bad_row_late_in_the_file_leaves_the_old_output(self, command, monkeypatch):
-        monkeypatch.setattr(delimited, "BLOCK_CHARACTERS", 3000)
+        monkeypatch.setattr(delimited, "BLOCK_BYTES", 3000)
         Path("s.csv").write_text("old")
         with Path("loans.csv").open("a") as stream:
             stream.write("1,50,lots,own,1,bad\n")

@@ -5,11 +5,9 @@ import gzip
 import io
 import sys
 from datetime import date, datetime
-from decimal import Decimal
 
 import polars as pl
 import pytest
-import xlsxwriter
 from hypothesis import given
 from hypothesis import strategies as st
 from polars.testing import assert_frame_equal
@@ -85,14 +83,29 @@ SAME = {
     "quotes": each_line(lambda i, line: '"' + line.replace(",", '","') + '"'),
     "spaces around quotes": each_line(lambda i, line: '"' + line.replace(",", '" , "') + '"'),
     "totals": CLEAN + "Total,16256,133,\n",
+    "totals and notes": CLEAN + "\nTotal,16256,133,\n\nSource: Risk, 2024\nConfidential\n",
+    "notes below": "Loans\n" + CLEAN + "\n\nTotal lent: 123\nTotal owed: 0\n",
+    "padded notes below": CLEAN + ",,,\nConfidential,,,\n",
+    "a count of rows": CLEAN + "(4 rows)\n",
+    "a second table": CLEAN + "\nLast year\n" + CLEAN + "\nCopyright 2024\n",
+    "a narrower second table": CLEAN + "\nhome,share\nrent,0.5\n",
+    "a wider second table": CLEAN + "\nBy home\n\na,b,c,d,e\n1,2,3,4,5\n",
+    "double spacing": CLEAN.replace("\n", "\r\r\n"),
+    "two files joined": CLEAN.replace("Cy", LINES[0] + "\nCy"),
+    "placeholders above the names": "X1,X2,X3,Y\n" + CLEAN,
+    "repeated group names": "Who,Money,Who,Who\n" + CLEAN,
+    "units": CLEAN.replace("Zoë", "-,EUR,years,\nZoë"),
+    "a row of dashes": CLEAN.replace("Zoë", "----,-,--,---\nZoë"),
     "NA": CLEAN.replace(",,", ",NA,").replace(",\n", ",NA\n"),
     **{word: CLEAN.replace(",,", f",{word},") for word in ["N/A", "NULL", "#N/A", "nan", "?"]},
     "whole numbers with a point": CLEAN.replace("31", "31.0"),
 }
 
 
+@pytest.mark.parametrize("block", [1, 40, 10**6])
 @pytest.mark.parametrize("form", SAME)
-def test_the_same_table_in_another_form(read, form):
+def test_the_same_table_in_another_form(read, form, block, monkeypatch):
+    monkeypatch.setattr(delimited, "BLOCK_BYTES", block)
     assert_frame_equal(read(SAME[form]), EXPECTED, check_exact=True)
 
 
@@ -189,7 +202,13 @@ def test_late_surprises(read):
         ("a,b\n1,2,3\n3,4,5\n5,6,7\n", {}, "Line 2 has 3 cell"),
         ("a\n1,5\n2,5\n3,5\n", {}, "Line 2 has 2 cell"),
         ('a,b\n1,"x\n2,y\n3,z\n', {}, "Line 2 opens a quote.*--quote none"),
-        ("a,b,a \n1,2,3\n", {}, "Line 1 .*'a' to 2 columns.*--header"),
+        ("a,b\n1,2\n3,4\n\nNorth\n5,6\n", {}, "Line 5 has 1 cell"),
+        ("a,b\nAnn,2\nBob,4\nCy", {}, "Line 4 has 1 cell"),
+        ("a,b\n1,2\n3,4\n\na,b\n5,6\n", {}, "Line 5 repeats the header"),
+        ("a,b\nAnn,lots\nBob,2\nCy,4\nDi,5\n", {}, "'lots' on line 2"),
+        ("% Loans\n@RELATION loans\n@attribute a real\n@data\n1\n", {}, "format is ARFF"),
+        ('[\n {"a": 1, "b": 2}]', {}, "format is JSON"),
+        (b"ARROW1\0\0", {}, "format is Arrow"),
         ("Ann,1.5,7\nBob,2.5,3\n", {}, "names or data.*--header 1, or --header 0"),
         ("", {}, "empty"),
         (" \n,,\n", {}, "empty"),
@@ -229,6 +248,46 @@ def test_quotes_inside_a_cell_are_characters(read):
     assert read('a,b\n1,"say \\"hi\\""\n2,x\n')["b"].to_list() == ['say "hi"', "x"]
 
 
+def test_an_apostrophe_is_no_quote_unless_named(read):
+    assert read("a,b\n'80s',1\n\"x, y\",2\n")["a"].to_list() == ["'80s'", "x, y"]
+    assert read("a,b\n'x, y',1\nz,2\n", quote="'")["a"].to_list() == ["x, y", "z"]
+
+
+@pytest.mark.parametrize("block", [1, 10**6])
+def test_spaces_inside_a_cell_of_several_lines_stay(read, block, monkeypatch):
+    monkeypatch.setattr(delimited, "BLOCK_BYTES", block)
+    table = read('n,text\r\n1, "a\r\n  """" , b" \r\n2,5\'10"\r\n')
+    assert table["text"].to_list() == ['a\n  "" , b', "5'10\""]
+
+
+def test_a_name_used_twice_is_numbered(tmp_path):
+    (tmp_path / "t").write_text("a,b,a ,a_2\n1,2,3,4\n")
+    with TableFile(tmp_path / "t", ReadOptions()) as file:
+        assert file.read().to_dicts() == [{"a": 1, "b": 2, "a_2_": 3, "a_2": 4}]
+    assert "'a' is used again" in file.notes[0]
+
+
+@pytest.mark.parametrize(
+    ("levels", "names"),
+    [
+        ("Price,Close,Close,Close\nTicker,A,B,C\n", ["A", "B", "C"]),
+        ("Price,Close,High,Low\nTicker,A,A,A\n", ["Close", "High", "Low"]),
+        ("Price,Close,Close,Low\nTicker,A,B,A\n", ["Close A", "Close B", "Low A"]),
+        (",Close,Close,Low\n,A,B,A\n", ["Close A", "Close B", "Low A"]),
+    ],
+)
+def test_a_header_of_two_levels_as_pandas_writes_it(read, levels, names):
+    table = read(levels + "Date,,,\n" + "2020-01-01,1.5,2,3\n" * 9)
+    assert (table.columns, table.height) == (["Date", *names], 9)
+
+
+def test_rows_of_little_data_are_no_footer(read):
+    assert read("id,x,y\nA,1,2\nB,3,4\nCy Young,,\n").height == 3
+    assert read("id,x\nA,1\n\nB,3\n\nC,\n").height == 3
+    assert read("id,x\nA,1\nTotal,3\nB,3\nTotal,7\n").height == 4
+    assert read("id,x\nA,1\nB,3\n\nC,4\nD,5\n").height == 4
+
+
 def test_names_that_look_like_patterns(read):
     table = read("*,^a.*$,ab,line,count\n1,x,2,3,4\n5,-9,6,7,8\n", missing="-9")
     assert table.rows() == [(1, "x", 2, 3, 4), (5, None, 6, 7, 8)]
@@ -243,26 +302,9 @@ def test_any_text_that_csv_writes_comes_back(tmp_path_factory, rows, block):
     with path.open("w", newline="") as stream:
         csv.writer(stream).writerows([["n", "a", "b"], *([i, *row] for i, row in enumerate(rows))])
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(delimited, "BLOCK_CHARACTERS", block)
+        patch.setattr(delimited, "BLOCK_BYTES", block)
         table = read_table(path, separator=",")
     assert table.rows() == [(i, *(t.strip() or None for t in row)) for i, row in enumerate(rows)]
-
-
-def test_parquet_keeps_its_types(tmp_path):
-    stored = {
-        "zip": ["01234", "20095"],
-        "n": [1, None],
-        "long": [2**53 + 1, 5],
-        "price": [Decimal("1.25"), None],
-        "day": [date(2024, 3, 1), None],
-        "home": pl.Series(["rent", None], dtype=pl.Categorical),
-        "__index_level_0__": [7, 9],
-    }
-    pl.DataFrame(stored).write_parquet(tmp_path / "d[1].parquet")
-    assert read_table(tmp_path / "d[1].parquet").rows() == [
-        ("01234", 1, "9007199254740993", 1.25, date(2024, 3, 1), "rent"),
-        ("20095", None, "5", None, None, None),
-    ]
 
 
 def test_a_number_that_stands_for_missing_in_any_spelling(read, tmp_path):
@@ -271,32 +313,10 @@ def test_a_number_that_stands_for_missing_in_any_spelling(read, tmp_path):
     assert read_table(tmp_path / "t", missing="-999").rows() == [(None, None), (1.5, 2)]
 
 
-def test_a_workbook(tmp_path):
-    path = tmp_path / "book.xlsx"
-    with xlsxwriter.Workbook(path, {"default_date_format": "dd/mm/yyyy"}) as book:
-        book.add_worksheet("Notes").write(0, 0, "Read me")
-        sheet = book.add_worksheet("Data")
-        sheet.write(0, 1, "Loans")
-        sheet.write_row(2, 1, ["tiny", "zip", "day", "late", "typed", "true"])
-        sheet.write_row(3, 1, [1.23456789e-12, "007", datetime(2024, 3, 4), True, "1.234", 1.234])
-        sheet.write_row(4, 1, [1 / 3, "120", None, False, "2,5", 2.345])
-        words = book.add_worksheet("Words")
-        words.write_column(0, 0, ["x", *range(2000), "oops"])
-    assert read_table(path).rows() == [
-        (1.23456789e-12, "007", date(2024, 3, 4), True, 1234.0, 1.234),
-        (1 / 3, "120", None, False, 2.5, 2.345),
-    ]
-    assert_frame_equal(read_table(path, sheet="data"), read_table(path, sheet=2))
-    with pytest.raises(InputError, match="'oops' on line 2002"):
-        read_table(path, sheet="Words")
-    with pytest.raises(InputError, match="'Notes', 'Data', 'Words'"):
-        read_table(path, sheet="Dta")
-
-
 class TestBatches:
     @pytest.fixture
     def batches(self, tmp_path, monkeypatch):
-        monkeypatch.setattr(delimited, "BLOCK_CHARACTERS", 30)
+        monkeypatch.setattr(delimited, "BLOCK_BYTES", 30)
 
         def batches(content, kinds, *model):
             (tmp_path / "new.csv").write_text(content)

@@ -9,7 +9,15 @@ from polars.testing import assert_frame_equal
 
 from coarsely import InputError, read_table
 from coarsely.files import writing
-from coarsely.files.writing import as_csv, atomic_file, check_not_input, write_batches, write_text
+from coarsely.files.writing import (
+    as_csv,
+    atomic_file,
+    check_not_input,
+    check_output,
+    write_batches,
+    write_files,
+    write_text,
+)
 
 
 def test_the_old_file_stays_whole_until_the_new_one_is(tmp_path):
@@ -77,3 +85,37 @@ def test_batches_make_one_table(tmp_path, name):
     frame = pl.DataFrame({"x": [0.1, 1 / 3, None], "word": ["a,b", "c", None], "n": [1, 2, 3]})
     write_batches(tmp_path / name, frame.iter_slices(2))
     assert_frame_equal(read_table(tmp_path / name), frame, check_exact=True)
+
+
+def contents(folder):
+    return {path.name: path.read_text() for path in folder.iterdir()}
+
+
+def test_earlier_files_are_kept_together_unless_the_first_is_unchanged(tmp_path):
+    for model, page in ["a1", "a2", "b3", "c4"]:
+        write_files({tmp_path / "m.json": model, tmp_path / "r.html": page}, keep_earlier=True)
+    assert contents(tmp_path) == {
+        "m.1.json": "a", "r.1.html": "2", "m.2.json": "b", "r.2.html": "3",
+        "m.json": "c", "r.html": "4",
+    }  # fmt: skip
+
+
+def test_a_disk_that_fills_at_the_second_file_changes_neither(tmp_path, monkeypatch):
+    def room_for_one(descriptor):
+        if os.fstat(descriptor).st_size > 3:
+            raise OSError(errno.ENOSPC, "No space left on device")
+
+    write_files({tmp_path / "m": "old", tmp_path / "r": "old"})
+    monkeypatch.setattr(os, "fsync", room_for_one)
+    with pytest.raises(OSError, match=r"No space.*/r'"):
+        write_files({tmp_path / "m": "new", tmp_path / "r": "long"}, keep_earlier=True)
+    assert contents(tmp_path) == {"m": "old", "r": "old"}
+
+
+@pytest.mark.parametrize("name", ["a.csv", "a.tsv", "a.csv.gz", "a.parquet"])
+def test_only_a_file_of_the_same_kind_is_replaced_unless_forced(tmp_path, name):
+    write_batches(tmp_path / name, [pl.DataFrame({"x": [1], "y": [2]})])
+    check_output(tmp_path / name, [], "x,y", force=False)
+    check_output(tmp_path / name, [], "score", force=True)
+    with pytest.raises(InputError, match=r"another kind.*--force"):
+        check_output(tmp_path / name, [], "score", force=False)

@@ -16,7 +16,7 @@ File = Annotated[
     Path,
     Argument(
         metavar="FILE",
-        help="CSV, TSV, text, Parquet, a folder of Parquet or a workbook; - for standard input.",
+        help="Text, a workbook, Parquet (or a folder of it), SAS, Stata or SPSS; - for a pipe.",
     ),
 ]
 ModelFile = Annotated[Path, Argument(metavar="MODEL", help="A model.json, or the folder it is in.")]
@@ -26,6 +26,7 @@ Positive = Annotated[
     Option(metavar="LABEL", help="The class to predict. Default: yes, 1, bad or the rarer one."),
 ]
 Drop = Annotated[list[str] | None, Option(metavar="COLUMN", help="Leave a column out. Repeatable.")]
+Force = Annotated[bool, Option("--force", help="Let --out replace a file of another kind.")]
 TableFormat = Annotated[Format, Option("--format", help="How to print the table.")]
 
 

@@ -4,6 +4,7 @@ Names and values come from users' files, so control characters are printed as es
 is read as markup.
 """
 
+import io
 import json
 import math
 import os
@@ -40,6 +41,10 @@ def show(text: str) -> None:
 
 def emit(text: str) -> None:
     """Print a result for a program to read. It is exact, unless it lands on a terminal."""
+    if isinstance(getattr(sys.stdout, "buffer", None), io.RawIOBase):
+        # With PYTHONUNBUFFERED, Python drops in silence whatever one write does not take.
+        old, raw = sys.stdout, io.FileIO(sys.stdout.fileno(), "w", closefd=False)
+        sys.stdout = io.TextIOWrapper(io.BufferedWriter(raw), old.encoding, old.errors)
     try:
         sys.stdout.write(printable(text) if sys.stdout.isatty() else text)
         sys.stdout.flush()

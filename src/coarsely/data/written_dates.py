@@ -1,6 +1,11 @@
 """Read the usual spellings of dates, with or without a time of day."""
 
+from datetime import datetime
+
 import polars as pl
+
+DAY_OF_TIMES = datetime(1899, 12, 31)
+"""A time of day with no date is a moment of this day, as in a workbook."""
 
 _CLOCK = (
     r"(?i)^(?<day>.+?)(?:(?:T|,? +|:)(?<hour>\d\d?):(?<minute>\d\d)(?::(?<second>\d\d(?:\.\d+)?))?"
@@ -25,7 +30,7 @@ _MONTHS = "jan feb mar apr may jun jul aug sep oct nov dec".split()  # noqa: SIM
 _ISO = r"^\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d:\d\d)?$"
 
 DATE_START = (
-    r"(?i)^(?:\d{1,4}[-/.]\d|(?:\d\d?(?:st|nd|rd|th|\.)?[- /]?)?(?:" + "|".join(_MONTHS) + "))"
+    r"(?i)^(?:\d{1,4}[-/.:]\d|(?:\d\d?(?:st|nd|rd|th|\.)?[- /]?)?(?:" + "|".join(_MONTHS) + "))"
 )
 """A quick test that every date passes."""
 
@@ -39,6 +44,7 @@ def date_readings(texts: pl.Series) -> pl.DataFrame:
         full = texts.str.replace("T", " ", literal=True) + " 00:00:00"
         moments = full.str.head(19).str.to_datetime("%F %T", time_unit="us", strict=False)
         return pl.DataFrame({"dmy": moments, "mdy": moments}).with_columns(unsure=False)
+    texts = texts.str.replace(r"^\d\d?:\d\d", f"{DAY_OF_TIMES.date()} $0")
     parts = texts.str.extract_groups(_CLOCK).struct.unnest()
     days = parts["day"].str.to_lowercase()
     distinct = days.unique().to_frame()

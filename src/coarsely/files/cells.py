@@ -1,55 +1,58 @@
 """A text file or a sheet as a grid of text, before anything is known about its columns."""
 
-from collections.abc import Iterator
-from typing import NamedTuple, NoReturn, Protocol
+import re
+from collections.abc import Generator, Iterable, Iterator
+from typing import Protocol
 
 import polars as pl
 
-from coarsely.core.errors import InputError
+from coarsely.files.missing import AMONG_NUMBERS
 
+# These columns go with the cells. They clash with no name, since no name holds a line break.
 LINE = "\nline"
-"""The column of line numbers that goes with the cells. No name in a header holds a line break."""
+N_CELLS = "\ncells"
 
-HEAD_ROWS = 200
 BLANKS = " \t\r\n\0\u00a0\u202f\u200b\ufeff"
+COMMENT_MARKS = ("#", "%", "//", "```")
+
+_VALUE = re.compile(r"[-+(\u2212$€£¥ ]*[.,]?\d[\d.,:/' \u00a0T+-]*([eE][-+]?\d+)?[ %$€£)Z]*")
 
 
-class Row(NamedTuple):
-    line: int
-    next_line: int
-    cells: list[str]
+class Row:
+    """The trimmed cells of a row that starts on `line` and ends before `next_line`."""
+
+    def __init__(self, line: int, next_line: int, cells: Iterable[str | None]) -> None:
+        self.line, self.next_line = line, next_line
+        self.cells = [cell.strip(BLANKS) if cell else "" for cell in cells]
+        self.filled = [i for i, cell in enumerate(self.cells) if cell]
+        self.extent = self.filled[-1] + 1 if self.filled else 0
 
     @property
-    def filled(self) -> int:
-        return sum(map(bool, self.cells))
+    def has_values(self) -> bool:
+        return any(map(is_value, self.cells))
 
-    @property
-    def extent(self) -> int:
-        """The number of cells up to the last one that is filled."""
-        return next((i for i in range(len(self.cells), 0, -1) if self.cells[i - 1]), 0)
+    def words_in(self, columns: Iterable[int]) -> int:
+        """Count the words in the given columns."""
+        return sum(is_word(self.cells[i]) for i in columns if i < self.extent)
 
 
-class Cells(Protocol):
+class Grid(Protocol):
     separator: str | None
     """None in a sheet."""
+    notes: list[str]
 
-    def head(self, n_rows: int) -> list[Row]:
-        """Return the first rows that hold anything, with their cells trimmed."""
+    def rows(self) -> Generator[Row]:
+        """Yield the rows one by one, which suits only the first few."""
 
-    def blocks(self, first_line: int, width: int, least: int) -> Iterator[pl.DataFrame]:
-        """Yield the rows from a line on, as the text columns "0", "1", ... and LINE.
-
-        A row must have at least `least` cells, and nothing in those past `width`.
-        """
+    def blocks(self, first_line: int, width: int) -> Iterator[pl.DataFrame]:
+        """Yield the rows from a line on, as `width` columns of text, LINE and N_CELLS."""
 
 
-def trimmed_row(line: int, next_line: int, cells: list[str]) -> Row:
-    return Row(line, next_line, [cell.strip(BLANKS) for cell in cells])
+def is_value(cell: str) -> bool:
+    """Tell whether a cell looks like a number, a date or a time."""
+    return _VALUE.fullmatch(cell) is not None
 
 
-def refuse_ragged(line: int, found: int, width: int) -> NoReturn:
-    remedy = "Put quotes around a cell that holds the separator" if found > width else "Fill it up"
-    raise InputError(
-        f"Line {line} has {found} cell(s), but the table has {width} column(s). {remedy}, or give "
-        "--separator or --header LINE if the table was misjudged."
-    )
+def is_word(cell: str) -> bool:
+    """Tell whether a cell is neither a value nor a missing value."""
+    return not is_value(cell) and cell.lower() not in AMONG_NUMBERS

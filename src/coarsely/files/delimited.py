@@ -2,159 +2,183 @@
 
 import csv
 import re
-from collections.abc import Iterable, Iterator
-from itertools import chain, islice, starmap
-from typing import IO
+from collections.abc import Generator, Iterator
+from typing import IO, Any, NoReturn
 
 import numpy as np
 import polars as pl
 
 from coarsely.core.errors import InputError
-from coarsely.files.cells import LINE, Row, refuse_ragged, trimmed_row
-from coarsely.files.dialect import SAMPLE_CHARACTERS, find_separator
+from coarsely.core.types import Array
+from coarsely.files.cells import LINE, N_CELLS, Row
 from coarsely.files.options import ReadOptions
-from coarsely.files.sources import find_encoding, open_text
+from coarsely.files.separator import find_separator
+from coarsely.files.sources import find_encoding, open_text, read_ahead
 
-BLOCK_CHARACTERS = 8 * 2**20
-_LONGEST_CELL = 2**24
+BLOCK_BYTES = 2**22
+_LONGEST_ROW = 2**24
+_CONTROLS = set(map(chr, [*range(9), *range(14, 27)]))
 
 
-class DelimitedCells:
-    """polars splits the blocks that have one full row on each line, and `csv` splits the rest.
-
-    polars is many times faster, but it pads a short row in silence and knows no line numbers.
-    """
+class TextGrid:
+    """polars splits the cells. It pads short rows and knows no lines, so those are counted here."""
 
     separator: str | None
 
     def __init__(self, stream: IO[bytes], options: ReadOptions) -> None:
-        self._stream = stream
-        self.encoding = options.encoding or find_encoding(stream)
-        with open_text(stream, self.encoding) as text:
-            sample = text.read(SAMPLE_CHARACTERS)
-        controls = set(re.findall("[\0-\x08\x0e-\x1a]", sample[:500]))
-        if sample.count("\0") > len(sample) / 3 or len(controls) > 2:
+        self._stream, self._encoding = stream, options.encoding or find_encoding(stream)
+        guessed = options.encoding is None and self._encoding == "cp1252"
+        self.notes = ["Read the text as cp1252. --encoding names another encoding."] * guessed
+        with open_text(stream, self._encoding) as text:
+            sample = text.read(2**16)
+            self._as_it_is = self._encoding == "utf_8" and text.newlines in ("\n", "\r\n")
+        if sample.count("\0") > len(sample) / 3 or len(set(sample[:500]) & _CONTROLS) > 2:
             raise InputError(
-                "This is not a text table, Parquet or a workbook. If it is text, name its "
-                "encoding with --encoding."
+                "This is not a text table, or another format that can be read. If it is text, "
+                "name its encoding with --encoding."
             )
         self._quote = None if options.quote == "none" else options.quote or '"'
         self.separator = self._mark = options.delimiter or find_separator(sample, self._quote)
-        escaped = self._quote and re.search(r'[^\\]\\"[^",;|\t\n]', sample)
-        self._escape = "\\" if escaped else None
         if self._mark == self._quote:
             raise InputError("The separator and the quote must differ. See --separator.")
-        # polars knows neither a space before an opening quote nor a backslash before a quote.
-        mark, quote = (
-            f"\\x{ord(character):02x}" for character in (self._mark, self._quote or "\0")
-        )
-        odd = [f"{mark} +{quote}", f"\n +{quote}", f"^ +{quote}"] + [r"\\"] * bool(self._escape)
-        self._unusual_quoting = quote if self._mark == " " else "|".join(odd)
-        csv.field_size_limit(max(csv.field_size_limit(), _LONGEST_CELL))
+        self._escaped = self._quote == '"' and re.search(r'[^\\]\\"[^",;|\t\n]', sample)
+        csv.field_size_limit(max(csv.field_size_limit(), _LONGEST_ROW))
 
-    def head(self, n_rows: int) -> list[Row]:
-        with open_text(self._stream, self.encoding) as text:
-            # A title may hold a stray quote, so only the table itself is read strictly.
-            records = self._records(text, 1, strict=False)
-            rows = starmap(trimmed_row, records)
-            filled = (row for row in rows if row.filled)
-            first = list(islice(filled, 30))
-            wide = any(len(row.cells) > 1000 for row in first)
-            return first + list(islice(filled, 0 if wide and n_rows <= 1000 else n_rows - 30))
-
-    def blocks(self, first_line: int, width: int, least: int) -> Iterator[pl.DataFrame]:
-        schema = dict.fromkeys(map(str, range(width)), pl.String)
-        with open_text(self._stream, self.encoding) as text:
-            for _ in range(first_line - 1):
-                text.readline()
-            line = first_line
-            while block := text.read(BLOCK_CHARACTERS) + text.readline():
-                cells = self._split_regular(block, schema)
-                if cells is None:
-                    cells, line = self._split_any(block, text, line, width, least)
-                else:
-                    numbers = pl.int_range(line, line + cells.height, eager=True)
-                    cells, line = cells.hstack([numbers.alias(LINE)]), line + cells.height
-                yield cells
-
-    def _split_regular(self, block: str, schema: dict[str, type[pl.String]]) -> pl.DataFrame | None:
-        quoted = self._quote is not None and self._quote in block
-        if quoted and pl.Series([block]).str.contains(self._unusual_quoting).item():
-            return None
-        if self._mark == " ":
-            trimmed = pl.Series([block]).str.replace_all("(?m)^[ \t]+|[ \t]+$", "")
-            block = trimmed.str.replace_all("[ \t]+", " ").item()
-        content = (block if block.endswith("\n") else block + "\n").encode()
-
-        def count(character: str) -> int:
-            return int(np.count_nonzero(np.frombuffer(content, np.uint8) == ord(character)))
-
-        try:
-            cells = pl.read_csv(
-                content,
-                has_header=False,
-                separator=self._mark,
-                quote_char=self._quote,
-                schema=schema,
+    def rows(self) -> Generator[Row]:
+        with open_text(self._stream, self._encoding) as text:
+            spaced = (line.replace("\t", " ").strip(" \n") + "\n" for line in text)
+            reader = csv.reader(
+                spaced if self._mark == " " else text,
+                delimiter=self._mark,
+                quotechar=self._quote,
+                escapechar="\\" if self._escaped else None,
+                quoting=csv.QUOTE_MINIMAL if self._quote else csv.QUOTE_NONE,
+                skipinitialspace=True,
             )
-        except pl.exceptions.PolarsError:
-            return None
-        if cells.height != count("\n"):
-            return None
-        if cells.to_series(-1).has_nulls():  # empty cells, or short rows?
-            within = pl.all().str.count_matches(self._mark, literal=True).sum()
-            inside = sum(cells.select(within).row(0)) if quoted else 0
-            if count(self._mark) - inside != cells.height * (cells.width - 1):
-                return None
-        return cells
+            line = 1
+            try:
+                for cells in reader:
+                    yield Row(line, line := reader.line_num + 1, cells)
+            except csv.Error:
+                _refuse_quote(line)
 
-    def _split_any(
-        self, block: str, rest: IO[str], first_line: int, width: int, least: int
-    ) -> tuple[pl.DataFrame, int]:
-        """Return the cells and the next line's number. The last row may run on into `rest`."""
-        lines = [line + "\n" for line in block.removesuffix("\n").split("\n")]
-        rows, numbers, following = [], [], first_line
-        for line, following, cells in self._records(chain(lines, rest), first_line, strict=True):
-            if len(cells) != width:
-                extent = trimmed_row(line, following, cells).extent
-                if extent > width or (extent and len(cells) < least):
-                    refuse_ragged(line, len(cells), width)
-                cells = cells[:width] + [""] * (width - len(cells))
-            rows.append(cells)
-            numbers.append(line)
-            if following >= first_line + len(lines):
+    def blocks(self, first_line: int, width: int) -> Iterator[pl.DataFrame]:
+        schema = dict.fromkeys(map(str, range(width)), pl.String)
+        for content, shape in read_ahead(self._measured_blocks(first_line, width)):
+            try:
+                cells = pl.read_csv(
+                    content,
+                    separator=self._mark,
+                    quote_char=self._quote,
+                    schema=schema,
+                    truncate_ragged_lines=True,
+                )
+            except pl.exceptions.ComputeError:
+                content.decode()  # raises the clearer error, if the encoding is the cause
+                raise
+            yield cells.hstack(shape)
+
+    def _measured_blocks(self, line: int, width: int) -> Iterator[tuple[bytes, pl.DataFrame]]:
+        """Yield whole rows in standard CSV under a stand-in header, with LINE and N_CELLS."""
+        header, rest = self._mark.join(map(str, range(width))).encode() + b"\n", b""
+        for lines in self._whole_lines(line):
+            content = b"".join([header, rest, *lines])
+            if self._mark == " ":
+                content = _single_spaced(content, self._quote)
+            if not (found := _find_rows(content, self._mark, self._quote)):
+                content = self._requoted(content.decode(), line - 1).encode()
+                found = _find_rows(content, self._mark, self._quote) or _refuse_quote(line)
+            ends, n_lines, n_cells = found
+            for i in np.flatnonzero(n_cells > width):  # empty cells at a row's end do no harm
+                row = content[ends[i] : ends[i + 1]].translate(None, b" \r\n")
+                n_cells[i] -= min(n_cells[i] - width, len(row) - len(row.rstrip(header[1:2])))
+            content, rest = content[: ends[-1]], content[ends[-1] :]
+            if n_lines[-1] > len(n_cells):  # a line break in a cell is the same on any system
+                content = content.replace(b"\r\n", b"\n")
+            yield content, pl.DataFrame({LINE: line + n_lines[:-1], N_CELLS: n_cells})
+            line += int(n_lines[-1])
+            if len(rest) > _LONGEST_ROW:
                 break
-        columns = {str(i): column for i, column in enumerate(zip(*rows, strict=True))}
-        frame = pl.DataFrame(columns).select(pl.all().replace("", None))
-        return frame.hstack([pl.Series(LINE, numbers)]), following
+        if rest:
+            _refuse_quote(line)
 
-    def _records(
-        self, lines: Iterable[str], line: int, *, strict: bool
-    ) -> Iterator[tuple[int, int, list[str]]]:
-        """Yield each row's first line, the line after its last, and its cells."""
-        if self._mark == " ":
-            lines = (text.replace("\t", " ").strip(" \n") + "\n" for text in lines)
-        elif self._quote:
-            mark, quote = re.escape(self._mark), re.escape(self._quote)
-            cell = f"{quote}(?:[^{quote}]|{quote}{quote})*+{quote}"
-            padded = re.compile(f"(?<![^{mark}]) *({cell}) *(?={mark}|$)")
-            lines = (padded.sub(r"\1", s) if f"{self._quote} " in s else s for s in lines)
-        reader = csv.reader(
-            lines,
-            delimiter=self._mark,
-            quotechar=self._quote,
-            escapechar=self._escape,
-            quoting=csv.QUOTE_MINIMAL if self._quote else csv.QUOTE_NONE,
-            skipinitialspace=True,
-            strict=strict,
+    def _whole_lines(self, first_line: int) -> Iterator[list[bytes]]:
+        """Yield runs of lines in UTF-8, each as pieces to join."""
+        with open_text(self._stream, self._encoding) as text:
+            source: IO[Any] = self._stream if self._as_it_is else text
+            if self._as_it_is:
+                source.seek(0)
+                source.seek(3 * (source.read(3) == "\ufeff".encode()))
+            for _ in range(first_line - 1):
+                source.readline()
+            while (pieces := [source.read(BLOCK_BYTES), source.readline()])[0]:
+                pieces = pieces if self._as_it_is else [piece.encode() for piece in pieces]
+                if self._escaped:
+                    pieces = [re.sub(rb'(\\)\\|\\(")', rb"\1\2\2", b"".join(pieces))]
+                yield pieces + [b"\n"] * (not (pieces[-1] or pieces[0]).endswith(b"\n"))
+
+    def _requoted(self, text: str, first_line: int) -> str:
+        """Remove the spaces around quoted cells, and quote the cells with a quote inside: 5'10"."""
+        mark, quote = re.escape(self._mark), re.escape(self._quote or "")
+        inner = f"{quote}(?:[^{quote}]++|{quote}{quote})*+"
+        pattern = (
+            f"(?<![^{mark}\n]) *+(?:({inner}{quote}) *(?=[{mark}\r\n])|({inner}\\Z)|({quote})|"
+            f"([^{mark}\n{quote}]*+{quote}[^{mark}\r\n]*))"
         )
-        first = line
-        try:
-            for cells in reader:
-                yield line, first + reader.line_num, cells
-                line = first + reader.line_num
-        except csv.Error as error:
-            raise InputError(
-                f"Line {line} opens a quote that does not close at the end of a cell. Correct it, "
-                "or give --quote none if quotes are ordinary characters in this file."
-            ) from error
+
+        def standard(cell: re.Match[str]) -> str:
+            quoted, unfinished, broken, bare = cell.groups()
+            if broken:
+                _refuse_quote(first_line + text.count("\n", 0, cell.start()))
+            mark = self._quote or ""
+            return quoted or unfinished or mark + bare.replace(mark, 2 * mark) + mark
+
+        return re.sub(pattern, standard, text)
+
+
+def _find_rows(content: bytes, separator: str, quote: str | None) -> tuple[Array, ...]:
+    """Measure the rows below the first, or return nothing if a quote is not at a cell's edge.
+
+    Returns the bytes and the lines that come before each row (and before what follows the last
+    whole row), and the number of cells in each row.
+    """
+    codes = np.frombuffer(content, np.uint8)
+    parts, breaks = codes == ord(separator), codes == ord("\n")
+    line_ends = np.flatnonzero(breaks)
+    n_lines = np.arange(len(line_ends))
+    if quote and quote.encode() in content:
+        quotes = codes == ord(quote)
+        inside = _running_parity(quotes)
+        plain = ~(inside | quotes | parts | breaks | (codes == ord("\r")))
+        if (plain[1:] & quotes[:-1]).any() or (plain[:-1] & quotes[1:]).any():
+            return ()
+        parts &= ~inside
+        n_lines = np.flatnonzero(~inside[line_ends])
+    ends = line_ends[n_lines] + 1
+    counter = np.uint16 if np.diff(ends).max(initial=0) < 2**16 else np.uint32
+    n_parts = np.add.reduceat(parts[: ends[-1]].view(np.uint8), ends[:-1], dtype=counter)
+    return ends, n_lines, n_parts.astype(np.int64) + 1
+
+
+def _running_parity(flags: Array) -> Array:
+    """Compute `np.logical_xor.accumulate(flags)`, 64 flags at a time."""
+    packed = np.packbits(flags, bitorder="little")
+    words = np.pad(packed, (0, -len(packed) % 8)).view("<u8")
+    for shift in (1, 2, 4, 8, 16, 32):
+        words ^= words << shift
+    words[1:] ^= -np.bitwise_xor.accumulate(words >> 63)[:-1]
+    return np.unpackbits(words.view(np.uint8), count=len(flags), bitorder="little").view(bool)
+
+
+def _single_spaced(content: bytes, quote: str | None) -> bytes:
+    mark = f"\\x{ord(quote or chr(0)):02x}"
+    spaces = f"(?m)({mark}[^{mark}]*{mark})|^ +| +\r?$|( ) +"
+    text = pl.Series([content.decode().replace("\t", " ")]).str.replace_all(spaces, "$1$2")
+    return str(text.item()).encode()
+
+
+def _refuse_quote(line: int) -> NoReturn:
+    raise InputError(
+        f"Line {line} opens a quote that does not close at the end of a cell. Correct it, "
+        "or give --quote none if quotes are ordinary characters in this file."
+    )

@@ -1,6 +1,7 @@
 """The rows of a Parquet file, or of a folder of them. The columns have their types already."""
 
 import copy
+import os
 import re
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
@@ -13,15 +14,23 @@ import polars as pl
 from coarsely.core.errors import InputError
 from coarsely.core.threads import spans
 from coarsely.core.types import EXACT_INTEGERS, Kind
-from coarsely.data.categories import factorize, level_text
 from coarsely.files.cells import LINE
-from coarsely.files.header import clean_name
+from coarsely.files.header import clean_name, distinct_names
 from coarsely.files.sources import folder_files, is_parquet
+from coarsely.files.stored import as_stored
 
 _BLOCK_CELLS = 8_000_000
 _WHOLE = re.compile("0|-?[1-9][0-9]{0,14}")
 _NO_KEY = "__HIVE_DEFAULT_PARTITION__"
+_LOGS = {
+    "Delta Lake": "_delta_log",
+    "Iceberg": "metadata/*.metadata.json",
+    "Hudi": ".hoodie",
+}
+"""What marks a table whose folder also holds the files that it has deleted."""
 
+# Without this, polars fails on any file that has a column in a time zone such as +05:30.
+os.environ.setdefault("POLARS_IGNORE_TIMEZONE_PARSE_ERROR", "1")
 
 _Source: TypeAlias = IO[bytes] | Path
 
@@ -54,9 +63,8 @@ class ParquetRows:
         surveys = [self._survey(each) for each in sources]
         self._schema = self._common_schema(sources, [each.schema for each in surveys])
         self._codes = set[str]().union(*(each.codes for each in surveys))
-        self.names = [clean_name(name) for name in self._schema]
-        if len(set(self.names)) < len(self.names):
-            raise InputError("Two columns have names that differ only in spaces. Rename one.")
+        self.names, renamed = distinct_names(list(map(clean_name, self._schema)))
+        self.notes |= dict.fromkeys(renamed)
         self._blocks: list[_Block] = []
         n_lines = 0
         for each, (_, n_rows, _) in zip(sources, surveys, strict=True):
@@ -73,11 +81,15 @@ class ParquetRows:
         return readers
 
     def blocks(self, only: Collection[str] | None = None) -> Iterator[pl.DataFrame]:
-        columns = [
-            pl.selectors.by_name(stored).cast(dtype).alias(name)
-            for name, (stored, dtype) in zip(self.names, self._schema.items(), strict=True)
-            if only is None or name in only
-        ]
+        columns = []
+        for name, (stored, dtype) in zip(self.names, self._schema.items(), strict=True):
+            if only is None or name in only:
+                if getattr(dtype, "precision", 0) > 38:
+                    raise InputError(
+                        f"Column {name!r} holds decimals of over 38 digits, which cannot be read. "
+                        f"Store it as a double, or give --drop {name!r}."
+                    )
+                columns.append(pl.selectors.by_name(stored).cast(dtype).alias(name))
         for source, rows, before in self._blocks:
             with self._blaming(source):
                 cells = self._scan(source)[rows].select(columns).collect()
@@ -87,11 +99,19 @@ class ParquetRows:
         index = r"__index_level_\d+__|__null_dask_index__"
         return [name for name in self.names if re.fullmatch(index, name)]
 
-    def as_stored(self, cells: pl.DataFrame, kinds: Mapping[str, Kind]) -> pl.DataFrame:
-        """Keep the stored types, but for categories and codes, which become text."""
-        return pl.DataFrame(_stored(c, kinds.get(c.name), c.name in self._codes) for c in cells)
+    def typed(
+        self, cells: pl.DataFrame, kinds: Mapping[str, Kind]
+    ) -> tuple[pl.DataFrame, Mapping[str, Kind]]:
+        codes: dict[str, Kind] = dict.fromkeys(self._codes, "category")
+        return as_stored(cells, codes | dict(kinds))
 
     def _files(self, folder: Path) -> list[_Source]:
+        for name, log in _LOGS.items():
+            if any(next(each.glob(log), None) for each in (folder, *folder.parents[:4])):
+                raise InputError(
+                    f"The folder is of a table in {name} format, so its files may hold deleted "
+                    "rows. Export the table to plain Parquet."
+                )
         files = {path: is_parquet(path) for path in folder_files(folder)}
         if not any(files.values()):
             raise InputError("The folder holds no Parquet file. Name a file, or another folder.")
@@ -110,13 +130,26 @@ class ParquetRows:
         return {name: None if text == _NO_KEY else text for name, sign, text in pairs if sign}
 
     def _scan(self, source: _Source) -> pl.LazyFrame:
-        frame = pl.scan_parquet(source, glob=False)
-        return frame.with_columns(
+        stored = pl.scan_parquet(source, glob=False).collect_schema()
+        # Nanoseconds reach only from 1677 to 2262, and the years 1 and 9999 are common.
+        times = {
+            n: t for n, t in stored.items() if isinstance(t, pl.Datetime) and t.time_unit == "ns"
+        }
+        frame = pl.scan_parquet(
+            source,
+            glob=False,
+            schema=stored | {n: pl.Datetime("us", t.time_zone) for n, t in times.items()}
+            if times
+            else None,
+            cast_options=pl.ScanCastOptions(datetime_cast="nanosecond-downcast"),
+        )
+        offsets = [n for n, t in stored.items() if ":" in (getattr(t, "time_zone", None) or "")]
+        return frame.cast(dict.fromkeys(offsets, pl.Datetime("us", "UTC"))).with_columns(
             pl.lit(text, pl.String)
             .cast(pl.String if name in self._text_keys else pl.Int64)
             .alias(name)
             for name, text in self._keys(source).items()
-            if name not in frame.collect_schema()
+            if name not in stored
         )
 
     def _survey(self, source: _Source) -> _Survey:
@@ -171,21 +204,11 @@ def _long_integers(frame: pl.LazyFrame) -> set[str]:
     beyond = [
         (column > EXACT_INTEGERS) | (column < -EXACT_INTEGERS)
         for name, dtype in frame.collect_schema().items()
-        if dtype in (pl.Int64, pl.UInt64, pl.Int128) or getattr(dtype, "scale", None) == 0
+        if dtype in (pl.Int64, pl.UInt64, pl.Int128)
+        or (isinstance(dtype, pl.Decimal) and dtype.scale == 0 and dtype.precision <= 38)
         for column in [pl.selectors.by_name(name).as_expr()]
     ]
     if not beyond:
         return set()
     found = frame.filter(pl.any_horizontal(beyond)).select(each.any() for each in beyond).collect()
     return {clean_name(column.name) for column in found if column.item()}
-
-
-def _stored(column: pl.Series, kind: Kind | None, is_code: bool) -> pl.Series:
-    if kind == "category" or (is_code and kind != "number"):
-        if column.dtype == pl.String or column.dtype.is_integer():
-            return column.cast(pl.String)
-        codes, values = factorize(column)
-        return pl.Series(column.name, [*map(level_text, values), None], pl.String).gather(codes)
-    if is_code or column.dtype == pl.Decimal:
-        return column.cast(pl.String).cast(pl.Float64)
-    return column

@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from os import PathLike
 from pathlib import Path
-from typing import NamedTuple, Self
+from typing import IO, NamedTuple, Self
 
 import polars as pl
 
@@ -15,11 +15,14 @@ from coarsely.core.types import DateOrder, DecimalMark, Kind
 from coarsely.data.table import find_column
 from coarsely.files.cells import LINE
 from coarsely.files.column_types import ColumnTyper
+from coarsely.files.delimited import TextGrid
+from coarsely.files.formats import find_format
 from coarsely.files.header import clean_name
 from coarsely.files.options import Habits, ReadOptions
 from coarsely.files.parquet import ParquetRows
-from coarsely.files.rows import TextRows
-from coarsely.files.sources import PARQUET, STANDARD_INPUT, open_bytes, starts_with
+from coarsely.files.rows import GridRows
+from coarsely.files.sources import STANDARD_INPUT, open_bytes
+from coarsely.files.statistical import READERS, StatisticalRows
 
 
 def read_table(
@@ -36,7 +39,7 @@ def read_table(
     category: Sequence[str] | str = (),
     keep_empty_rows: bool = False,
 ) -> pl.DataFrame:
-    """Read CSV, TSV, space-separated text, Parquet or a workbook, as the command line does.
+    """Read a table from text, a workbook, Parquet, SAS, Stata or SPSS, as the commands do.
 
     Every cell of a column takes part in deciding its type. A file that can be read in two ways
     raises an `InputError` that names the line, and the argument that settles it.
@@ -86,11 +89,7 @@ class TableFile:
         self._options = options
         with self._blaming(), ExitStack() as stack:
             source = path if path.is_dir() else stack.enter_context(open_bytes(path))
-            self._rows = (
-                ParquetRows(source)
-                if isinstance(source, Path) or starts_with(source, PARQUET)
-                else TextRows(source, options)
-            )
+            self._rows = _open_rows(source, path, options)
             self._stack = stack.pop_all()
         self.names = self._rows.names
         self._typer = ColumnTyper(options, self._rows.separator)
@@ -128,12 +127,11 @@ class TableFile:
         texts = {self.find(name): "category" for name in (*self._options.category, *category)}
         unwanted, kept = set(map(self.find, drop)), set(map(self.find, [*needed, *(only or ())]))
         with self._blaming():
-            blocks = self._filled_blocks(None if only is None else kept)
-            cells = pl.concat(blocks, rechunk=False)
+            wanted = (set(self.names) if only is None else kept) - unwanted
+            cells = pl.concat(self._filled_blocks(wanted), rechunk=False)
             if only is None:
                 unwanted |= set(self._rows.spare_columns(cells)) - kept
-            names = [name for name in self.names if only is None or name in kept]
-            names = [name for name in names if name not in unwanted]
+            names = [name for name in self.names if name in wanted and name not in unwanted]
             if not names:
                 raise InputError("No column is left to read.")
             return self._convert(cells.select(*names, LINE), texts).rechunk()
@@ -177,8 +175,8 @@ class TableFile:
         return readers
 
     def _filled_blocks(self, only: Collection[str] | None = None) -> Iterator[pl.DataFrame]:
-        empty, rows = True, self._rows
-        for cells in rows.blocks(only) if isinstance(rows, ParquetRows) else rows.blocks():
+        empty = True
+        for cells in self._rows.blocks(only):
             if cells.height:
                 empty = False
                 yield cells
@@ -186,10 +184,7 @@ class TableFile:
             raise InputError("The table has names but no rows. Check the export that made it.")
 
     def _convert(self, cells: pl.DataFrame, kinds: Mapping[str, Kind]) -> pl.DataFrame:
-        if isinstance(self._rows, ParquetRows):
-            cells = self._rows.as_stored(cells, kinds)
-            kinds = {name: kinds.get(name, "category") for name in cells.columns}
-        return self._typer.convert(cells, kinds)
+        return self._typer.convert(*self._rows.typed(cells, kinds))
 
     def _match(self, name: str) -> str | None:
         if name in self.names:
@@ -215,3 +210,21 @@ class TableFile:
                 getattr(error, "strerror", None) or f"The file is damaged or cut short ({error})"
             )
             raise InputError(f"{self._label}: {cause}.") from error
+
+
+def _open_rows(
+    source: IO[bytes] | Path, path: Path, options: ReadOptions
+) -> GridRows | ParquetRows | StatisticalRows:
+    if isinstance(source, Path) or (name := find_format(source)) == "Parquet":
+        return ParquetRows(source)
+    if name == "text":
+        return GridRows(TextGrid(source, options), options)
+    if name == "workbook":
+        from coarsely.files.sheets import SheetGrid
+
+        return GridRows(SheetGrid(source.read(), options.sheet), options)
+    if name in READERS:
+        return StatisticalRows(source, name, path, options.encoding)
+    raise InputError(
+        f"This file's format is {name}, which cannot be read. Save the table as CSV or Parquet."
+    )

@@ -7,16 +7,17 @@ import shutil
 import sys
 import tempfile
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import IO, cast
-
-from charset_normalizer import from_bytes
+from typing import IO, TypeVar, cast
 
 from coarsely.core.checks import refuse
 
+Item = TypeVar("Item")
+
 STANDARD_INPUT = "-"
-PARQUET, PARQUET_ENDINGS = b"PAR1", (".parquet", ".pq")
+PARQUET_ENDINGS = (".parquet", ".pq")
 
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 _ENCODING_SAMPLE = 2**24
@@ -29,17 +30,22 @@ def open_bytes(path: Path) -> Iterator[IO[bytes]]:
         piped = str(path) == STANDARD_INPUT
         stream: IO[bytes] = sys.stdin.buffer if piped else stack.enter_context(path.open("rb"))
         if piped or not stream.seekable():
-            stream = stack.enter_context(_spooled(stream))
-        if starts_with(stream, b"\x1f\x8b"):
+            pipe, stream = stream, stack.enter_context(tempfile.TemporaryFile())
+            shutil.copyfileobj(pipe, stream)
+        stream.seek(0)
+        if stream.read(2) == b"\x1f\x8b":
+            stream.seek(0)
             stream = cast(IO[bytes], stack.enter_context(gzip.GzipFile(fileobj=stream, mode="rb")))
         yield stream
 
 
-def starts_with(stream: IO[bytes], *signatures: bytes) -> bool:
-    stream.seek(0)
-    start = stream.read(8)
-    stream.seek(0)
-    return start.startswith(signatures)
+def read_ahead(items: Iterator[Item]) -> Iterator[Item]:
+    """Make each item on another thread, while the caller is busy with the one before it."""
+    with ThreadPoolExecutor(1) as pool:
+        coming = pool.submit(next, items, None)
+        while (item := coming.result()) is not None:
+            coming = pool.submit(next, items, None)
+            yield item
 
 
 def folder_files(folder: Path) -> list[Path]:
@@ -56,11 +62,13 @@ def folder_files(folder: Path) -> list[Path]:
 def is_parquet(path: Path) -> bool:
     """A damaged file counts too, by its name, so that it is reported and not left out."""
     with path.open("rb") as stream:
-        return path.suffix.lower() in PARQUET_ENDINGS or starts_with(stream, PARQUET)
+        return path.suffix.lower() in PARQUET_ENDINGS or stream.read(4) == b"PAR1"
 
 
 def find_encoding(stream: IO[bytes]) -> str:
     """Return the first of the usual encodings that the start of the stream is valid in."""
+    from charset_normalizer import from_bytes
+
     stream.seek(0)
     sample = stream.read(_ENCODING_SAMPLE)
     if len(sample) == _ENCODING_SAMPLE:
@@ -73,7 +81,7 @@ def find_encoding(stream: IO[bytes]) -> str:
 
 
 @contextmanager
-def open_text(stream: IO[bytes], encoding: str) -> Iterator[IO[str]]:
+def open_text(stream: IO[bytes], encoding: str) -> Iterator[io.TextIOWrapper]:
     """Read from the start, past any byte-order mark, with every kind of line end as one."""
     stream.seek(0)
     try:
@@ -87,10 +95,3 @@ def open_text(stream: IO[bytes], encoding: str) -> Iterator[IO[str]]:
     finally:
         if not stream.closed:
             text.detach()
-
-
-@contextmanager
-def _spooled(pipe: IO[bytes]) -> Iterator[IO[bytes]]:
-    with tempfile.TemporaryFile() as copy:
-        shutil.copyfileobj(pipe, copy)
-        yield copy

@@ -3,16 +3,21 @@
 import errno
 import gzip
 import os
+import re
 import secrets
 import shutil
+import stat
 import tempfile
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+import zlib
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager, suppress
+from itertools import count
 from pathlib import Path
 from typing import IO, TYPE_CHECKING
 
 from coarsely.core.errors import InputError
-from coarsely.files.sources import PARQUET_ENDINGS, folder_files, is_parquet
+from coarsely.files.formats import find_format
+from coarsely.files.sources import PARQUET_ENDINGS, folder_files, is_parquet, open_bytes
 
 if TYPE_CHECKING:
     import polars as pl
@@ -25,7 +30,7 @@ _SIGNED_NUMBER = r"^\s*[-+][\d.,]*\d([eE][-+]?\d+)?%?\s*$"
 @contextmanager
 def atomic_file(path: Path) -> Iterator[IO[bytes]]:
     """Yield a new file that takes the place of `path` only once it is complete and on disk."""
-    if path.exists() and (not path.is_file() or path.parent in _DEVICE_FOLDERS):
+    if path.exists() and not _is_ordinary(path):
         with path.open("ab") as stream:  # a pipe, or /dev/stdout, is not ours to replace
             yield stream
         return
@@ -36,18 +41,36 @@ def atomic_file(path: Path) -> Iterator[IO[bytes]]:
             if target.exists():
                 shutil.copymode(target, draft)
             yield stream
-            stream.flush()
-            os.fsync(stream.fileno())
+            _sync(stream)
         draft.replace(target)
     except OSError as error:
-        raise OSError(error.errno, error.strerror or str(error), str(path)) from error
+        name = path if error.filename in (None, str(draft)) else error.filename
+        raise OSError(error.errno, error.strerror or str(error), str(name)) from error
     finally:
         draft.unlink(missing_ok=True)
 
 
 def write_text(path: Path, text: str) -> None:
-    with atomic_file(path) as stream:
-        stream.write(text.encode())
+    write_files({path: text})
+
+
+def write_files(contents: Mapping[Path, str | bytes], *, keep_earlier: bool = False) -> list[Path]:
+    """Write all of the files or, if any cannot be written, none.
+
+    With `keep_earlier`, and unless the first file is unchanged, those that stand in the way are
+    renamed together (model.json to model.1.json). Their new names are returned.
+    """
+    encoded = {path: c.encode() if isinstance(c, str) else c for path, c in contents.items()}
+    first = next(iter(encoded))
+    changed = keep_earlier and not (first.is_file() and first.read_bytes() == encoded[first])
+    earlier = [path for path in encoded if changed and path.is_file()]
+    with ExitStack() as drafts:
+        for path, content in encoded.items():
+            stream = drafts.enter_context(atomic_file(path))
+            stream.write(content)
+            _sync(stream)
+        number = next(n for n in count(1) if not any(_numbered(p, n).exists() for p in encoded))
+        return [Path(shutil.move(path.resolve(), _numbered(path, number))) for path in earlier]
 
 
 def check_not_input(output: Path, inputs: Iterable[Path]) -> None:
@@ -59,6 +82,45 @@ def check_not_input(output: Path, inputs: Iterable[Path]) -> None:
             raise InputError(f"Writing {output} would replace an input. Give --out another path.")
         if output.suffix.lower() in PARQUET_ENDINGS and real.resolve() in output.resolve().parents:
             raise InputError(f"{output} would become part of the table. Give --out another folder.")
+
+
+def check_output(output: Path, inputs: Iterable[Path], own: str, *, force: bool) -> None:
+    """Refuse to replace an input, or a file of another kind unless forced.
+
+    `own` is a pattern that is found in the start of each file of the kind to be written. Whatever
+    its format, a table starts with its column names, with commas between them.
+    """
+    check_not_input(output, inputs)
+    at_stake = not force and _is_ordinary(output) and output.stat().st_size
+    if at_stake and not re.search(own, _start_of(output)):
+        raise InputError(
+            f"{output} is another kind of file than this command writes. Give --out another "
+            "path, or --force to replace it."
+        )
+
+
+def _is_ordinary(path: Path) -> bool:
+    return path.is_file() and path.parent not in _DEVICE_FOLDERS
+
+
+def _sync(stream: IO[bytes]) -> None:
+    stream.flush()
+    if stat.S_ISREG(os.fstat(stream.fileno()).st_mode):
+        os.fsync(stream.fileno())
+
+
+def _numbered(path: Path, number: int) -> Path:
+    return path.with_suffix(f".{number}{path.suffix}")
+
+
+def _start_of(path: Path) -> str:
+    import polars as pl
+
+    with suppress(pl.exceptions.PolarsError, EOFError, zlib.error), open_bytes(path) as stream:
+        if find_format(stream) == "Parquet":
+            return ",".join(pl.read_parquet_schema(stream))
+        return stream.read(2**16).decode(errors="replace").replace("\t", ",")
+    return ""
 
 
 def as_csv(frame: "pl.DataFrame", *, header: bool = True, separator: str = ",") -> str:

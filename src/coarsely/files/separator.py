@@ -3,8 +3,7 @@
 import re
 from collections import Counter
 
-SAMPLE_CHARACTERS = 2**16
-COMMENT_MARKS = ("#", "%", "//", "```")
+from coarsely.files.cells import COMMENT_MARKS
 
 _MARKS = "\t;|,"
 """In order of preference, since a comma is the likeliest of them to stand in a cell."""
