@@ -34,6 +34,8 @@ from .models.calf.table import TableCalf as TableCalf
 from .models.calf.text import TextCalf as TextCalf
 from .models.card.scorecard import Scorecard as Scorecard
 from .plots.dispatch import plot as plot
+from .points.model import PointsModel as PointsModel
+from .points.rules import Rule as Rule
 from .screening.chi_square import ChiSquare as ChiSquare
 from .screening.selector import Chi2Selector as Chi2Selector
 from .screening.selector import chi2_independence as chi2_independence

@@ -9,17 +9,10 @@ from hypothesis import strategies as st
 
 from coarsely.core.kernels import frozen
 from coarsely.counts.byte_codes import binned, finite_range, offset_codes
-from coarsely.counts.grid import (
-    Grid,
-    Outcome,
-    bin_codes,
-    count_bins,
-    count_codes,
-    encode_bins,
-    split_table,
-)
+from coarsely.counts.grid import Grid, bin_codes, count_bins, count_codes, encode_bins, split_table
 from coarsely.counts.ranges import column_ranges
 from coarsely.data.numbers import Block, Numbers
+from coarsely.data.outcome import Outcome
 from tests.counts import twins
 
 # Each side of every size at which a kernel changes its way of working.
@@ -65,7 +58,8 @@ class Case:
 
     def slots(self, j):
         cuts, specials = self.cuts[j].tolist(), self.specials[j].tolist()
-        known = {v: twins.slot(v, cuts, specials) for v in set(self.values(j)) if v == v}
+        read = twins.as_printed if self.matrix.dtype == np.float32 else float
+        known = {v: twins.slot(read(v), cuts, specials) for v in set(self.values(j)) if v == v}
         missing = twins.slot(math.nan, cuts, specials)
         return [known.get(value, missing) for value in self.values(j)]
 

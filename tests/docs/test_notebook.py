@@ -89,7 +89,7 @@ def test_a_card_shows_what_it_prints():
     with pytest.warns(co.CoarselyWarning, match="leak"):
         card = co.Scorecard(pdo=20).fit(pl.DataFrame(COLUMNS), COLUMNS[NAME] > 0)
     page = Page(card._repr_html_())
-    assert page.texts["td"][:3] == ["Start from", str(card.card_.base_points), card.rules_[0].text]
+    assert page.texts["td"][:3] == ["Start from", str(card.model_.offset), card.rules_[0].text]
     assert all(text in str(card) for text in page.texts["td"] + page.texts["p"][1:])
     assert page.texts["p"][-1].startswith("Likely leak")
 

@@ -2,6 +2,7 @@
 
 import dataclasses
 import json
+import os
 import random
 import subprocess
 import sys
@@ -10,6 +11,7 @@ from datetime import UTC, date, datetime
 from decimal import Decimal
 from functools import cache
 
+import jsonschema
 import numpy as np
 import pandas as pd
 import pytest
@@ -24,13 +26,14 @@ from sklearn.pipeline import make_pipeline
 import coarsely
 from coarsely import Calf, CalfCV, InputError, LimitError, ParameterError, load, save
 from coarsely.core.limits import MAX_MODEL_BYTES
-from coarsely.export.json_state import MODULES
-from coarsely.export.json_values import dump_value, load_value
-from coarsely.export.model_file import Saved, checksum, model_text
+from coarsely.export.documents.estimators import KIND_OF
+from coarsely.export.documents.values import dump_value, load_value
+from coarsely.export.model_file import checksum, json_schema, model_text
 from tests.export.saved_models import FOLDER, KINDS, answers, fitted, inputs
 
 X = np.array([[-2.0], [-1], [1], [2]])
 ROUNDS = 80
+SCHEMA = FOLDER.parents[2] / "docs" / "model-file.schema.json"
 fitted = cache(fitted)
 
 
@@ -48,7 +51,8 @@ def assert_same(left, right):
         for field in dataclasses.fields(left):
             assert_same(getattr(left, field.name), getattr(right, field.name))
     elif isinstance(left, dict):
-        assert_same(list(left.items()), list(right.items()))
+        assert left.keys() == right.keys()
+        assert_same(list(left.values()), [right[key] for key in left])
     elif isinstance(left, list | tuple):
         for pair in zip(left, right, strict=True):
             assert_same(*pair)
@@ -69,7 +73,7 @@ def path(tmp_path):
 def test_every_estimator_is_covered():
     exported = [getattr(coarsely, name) for name in coarsely.__all__ if name[0].isupper()]
     names = {kind.__name__ for kind in exported if issubclass(kind, BaseEstimator)}
-    assert names <= set(KINDS) <= set(MODULES)
+    assert names <= set(KINDS) <= set(KIND_OF)
 
 
 @pytest.mark.parametrize("name", KINDS)
@@ -112,7 +116,7 @@ def test_labels_keep_their_type(labels, path):
 
 
 SCALARS = st.none() | st.booleans() | st.integers() | st.floats() | st.text() | st.dates()
-DTYPES = st.sampled_from(["?", "i1", "u8", "i8", "f4", "f8", "U3", "M8[us]", "m8[s]"])
+DTYPES = st.sampled_from(["?", "i1", "u8", "i8", "f4", "f8", "M8[us]", "m8[s]"])
 VALUES = st.recursive(
     SCALARS | arrays.arrays(DTYPES, arrays.array_shapes(min_side=0, max_side=3)),
     lambda inner: (
@@ -171,16 +175,14 @@ def test_a_refusal_leaves_the_old_file(make, words, path):
 def with_model(**changes):
     def change(text):
         content = json.loads(text)
-        for key, value in changes.items():
-            part = content["model"]["fitted"] if key.endswith("_") else content["model"]
-            part[key.lower()] = value
+        content["model"] |= changes
         return sealed(content)
 
     return change
 
 
-def ints(*values):
-    return {"dtype": "int64", "shape": [len(values)], "values": list(values)}
+def terms(*pairs):
+    return with_model(terms=[{"column": column, "weight": weight} for column, weight in pairs])
 
 
 @pytest.mark.parametrize(
@@ -188,42 +190,60 @@ def ints(*values):
     [
         (lambda text: text[: len(text) // 2], "cut short"),
         (lambda text: text.replace('"no"', '"maybe"'), "changed after it was saved"),
-        (lambda text: text.replace('"version": 1', '"version": 2'), "version 2.*Upgrade"),
+        (lambda text: text.replace('"version": 2', '"version": 3'), "version 3.*Upgrade"),
         (lambda text: text.replace("0.001", "NaN"), "damaged"),
         (lambda text: "", "not a model file"),
         (lambda text: '{"model": 1}', "not a model file"),
         (lambda text: "[" * 100_000, "not a model file"),
         (lambda text: "\x80\x04pickle", "not a model file"),
-        (with_model(CLASS="os.system"), "not a class that a model file can hold"),
-        (with_model(parameters={"verbose": 1}), "not valid.*verbose"),
-        (with_model(fitted=None), "not fitted"),
-        (with_model(slope_="1.5"), "not valid.*slope_"),
-        (with_model(extra_=1), "not valid.*extra_"),
-        (with_model(feature_index_=ints(1)), "out of range"),
-        (with_model(feature_index_=ints(-1)), "out of range"),
-        (with_model(weights_=ints(1, 1)), "differ in length"),
-        (with_model(weights_=ints(1.5)), "not all int64"),
+        (with_model(method="os.system"), "not a method"),
+        (with_model(method="Scorecard"), "not a method"),
+        (with_model(settings={"verbose": 1}), "not valid.*verbose"),
+        (with_model(link={"function": "logistic", "slope": "1", "intercept": 0}), "link.slope"),
+        (with_model(link={"function": "logistic", "slope": -1, "intercept": 0}), "direction"),
+        (with_model(extra=1), "not valid.*extra"),
+        (terms((1, 1)), "no column 1"),
+        (terms((0, 1), (0, 1)), "column of its own"),
+        (terms(), "differ in length"),
+        (terms((0, 1.5)), "weight"),
     ],
 )
 def test_a_bad_file_is_one_clear_error(change, words, path):
-    text = model_text(Saved(Calf().fit(X, ["no", "no", "yes", "yes"])))
+    text = model_text(Calf().fit(X, ["no", "no", "yes", "yes"]))
     path.write_text(change(text), "latin-1")
     with pytest.raises(InputError, match=f"model.json: .*{words}"):
         load(path)
 
 
-def test_a_table_where_a_card_needs_a_vector(path):
-    content = json.loads(model_text(Saved(fitted("Scorecard"))))
-    columns = content["model"]["fitted"]["card_"]["bins"]
-    edges = next(bins["edges"] for _, bins in columns if "edges" in bins)
-    edges.update(shape=[*edges["shape"], 1], values=[[edge] for edge in edges["values"]])
+@pytest.mark.parametrize("name", KINDS)
+def test_files_follow_the_published_schema(name):
+    jsonschema.validate(json.loads(model_text(fitted(name))), json.loads(SCHEMA.read_text()))
+
+
+def test_the_published_schema_is_current():
+    """A change here changes the format. COARSELY_UPDATE_DOCS=1 writes the schema anew."""
+    text = json.dumps(json_schema(), indent=1) + "\n"
+    if os.environ.get("COARSELY_UPDATE_DOCS"):
+        SCHEMA.write_text(text)
+    assert SCHEMA.read_text() == text
+
+
+@pytest.mark.parametrize("name", ["Scorecard", "Calf", "TextCalf"])
+def test_a_points_model_saves_by_itself(name, path):
+    save(fitted(name).model_, path)
+    assert load(path) == fitted(name).model_
+
+
+def test_memory_stays_in_proportion_to_the_file(path):
+    content = json.loads((FOLDER / "Calf.json").read_text())
+    wide = {"array": {"dtype": "U999999", "shape": [9], "values": ["a"] * 9}}
+    content["model"]["parameters"]["grid"] = [wide] * 60
     path.write_text(sealed(content))
-    with pytest.raises(InputError, match="edges has the wrong number of dimensions"):
-        load(path)
+    assert sum(array.nbytes for array in load(path).grid) < path.stat().st_size
 
 
 def test_layout_is_not_an_edit(path):
-    text = model_text(Saved(fitted("Calf")))
+    text = model_text(fitted("Calf"))
     path.write_bytes(json.dumps(json.loads(text), indent=7).replace("\n", "\r\n").encode())
     assert_same(fitted("Calf"), load(path))
 
@@ -240,7 +260,7 @@ def test_loading_imports_only_the_class_that_it_needs():
     command = [sys.executable, "-c", code, FOLDER / "Calf.json"]
     modules = set(subprocess.check_output(command, text=True).split())
     assert "coarsely.models.calf.estimator" in modules
-    assert not modules & {"coarsely.flow", "coarsely.binning", "duckdb", "plotly"}
+    assert not modules & {"coarsely.flow", "coarsely.screening", "duckdb", "plotly"}
 
 
 def places(node):
@@ -255,14 +275,7 @@ def mutate(content, chance):
     everywhere = list(places(content["model"]))
     node, key = chance.choice(everywhere)
     value = node[key]
-    vectors = [n for n, k in everywhere if k == "shape" and n["values"]]
-    if vectors and chance.random() < 0.4:
-        array = chance.choice(vectors)
-        values = array["values"]
-        options = [values[:-1], values + values[-1:], values[:1], [], values[::-1]]
-        array["values"] = chance.choice(options)
-        array["shape"][0] = len(array["values"])
-    elif isinstance(value, list) and value:
+    if isinstance(value, list) and value:
         node[key] = chance.choice([value[:-1], value + value[-1:], value[::-1], []])
     elif type(value) is int:
         node[key] = chance.choice([-1, value + 1, 0, 10**6, -(10**6), 2**70])
@@ -276,7 +289,7 @@ def mutate(content, chance):
 @pytest.mark.parametrize("name", KINDS)
 def test_a_mangled_file_is_refused_or_stays_in_bounds(name, path):
     """A wild index is an IndexError: from NumPy, or from a kernel under NUMBA_BOUNDSCHECK."""
-    text, chance, refused = model_text(Saved(fitted(name))), random.Random(name), 0
+    text, chance, refused = model_text(fitted(name)), random.Random(name), 0
     for _ in range(ROUNDS):
         content = json.loads(text)
         mutate(content, chance)
@@ -288,10 +301,12 @@ def test_a_mangled_file_is_refused_or_stays_in_bounds(name, path):
             continue
         # Parameters are checked where they are used, and scikit-learn checks its own state.
         with (
-            suppress(ValueError, TypeError) if MODULES[name] != "coarsely" else suppress(InputError)
+            suppress(ValueError, TypeError)
+            if name not in coarsely.__all__
+            else suppress(InputError)
         ):
             answers(name, model)
-            if hasattr(model, "card_"):
+            if hasattr(model, "training_"):
                 rows, _ = inputs(name, 12)
                 str(model), model.reasons(rows), coarsely.drift(model, rows)
     assert 0 < refused < ROUNDS

@@ -13,8 +13,9 @@ from hypothesis import strategies as st
 from polars.testing import assert_frame_equal
 
 from coarsely import InputError, read_table
+from coarsely.data.schema import Notation, Schema
 from coarsely.files import delimited
-from coarsely.files.options import Habits, ReadOptions
+from coarsely.files.options import ReadOptions
 from coarsely.files.reading import TableFile
 
 CLEAN = """\
@@ -318,10 +319,11 @@ class TestBatches:
     def batches(self, tmp_path, monkeypatch):
         monkeypatch.setattr(delimited, "BLOCK_BYTES", 30)
 
-        def batches(content, kinds, *model):
+        def batches(content, kinds, **notation):
+            schema = Schema(tuple(kinds), tuple(kinds.values()), True, Notation(**notation))
             (tmp_path / "new.csv").write_text(content)
             with TableFile(tmp_path / "new.csv", ReadOptions()) as file:
-                return [batch.typed for batch in file.batches(kinds, *model)]
+                return [batch.typed for batch in file.batches(schema, range(len(kinds)))]
 
         return batches
 
@@ -340,27 +342,24 @@ class TestBatches:
             batches("x,y\nlow,1\nhigh,2\n", {"x": "number"})
 
     def test_one_row_is_read_as_in_fitting(self, batches):
-        habits = Habits(";", "comma", "dmy", ("unknown",), {}, ("land",))
+        notation = {"separator": ";", "decimal": "comma", "dates": "dmy", "missing": ("unknown",)}
         kinds = {"x": "number", "day": "date", "y": "number", "land": "category"}
-        [part] = batches("x;day;y;land\n1.234;03/04/2025;unknown;NA\n", kinds, habits)
+        [part] = batches("x;day;y;land\n1.234;03/04/2025;unknown;NA\n", kinds, **notation)
         assert part.rows() == [(1234, date(2025, 4, 3), None, "NA")]
 
-    def test_habits_do_not_carry_over_to_another_kind_of_file(self, batches):
-        [part] = batches("x,y\n1.234,a\n", {"x": "number"}, Habits(";", "comma"))
+    def test_a_notation_does_not_carry_over_to_another_kind_of_file(self, batches):
+        [part] = batches("x,y\n1.234,a\n", {"x": "number"}, separator=";", decimal="comma")
         assert part.item() == 1.234
 
     def test_a_later_batch_may_not_contradict_an_earlier_one(self, batches):
         content = "day,y\n" + "03/04/2025,1\n" * 9 + "04/30/2025,1\n"
         with pytest.raises(InputError, match="--dates mdy"):
-            batches(content, {"day": "date"}, Habits(",", None, "dmy"))
+            batches(content, {"day": "date"}, separator=",", dates="dmy")
 
     def test_another_unit_is_refused(self, batches):
         with pytest.raises(InputError, match=r"'150 lb' on line 2.*'kg'"):
-            batches("w,y\n150 lb,1\n", {"w": "number"}, Habits(units={"w": "kg"}))
+            batches("w,y\n150 lb,1\n", {"w": "number"}, units={"w": "kg"})
 
-    def test_cells_take_the_spelling_of_the_models_levels(self, batches):
-        levels = {"job": [" Private", "NA", "7"]}
-        parts = batches(
-            "job,y\nPrivate,1\nNA,1\n7.0,1\nNULL,1\n", {"job": "category"}, None, levels
-        )
-        assert pl.concat(parts)["job"].to_list() == [" Private", "NA", "7", None]
+    def test_a_column_off_the_card_may_have_shown_the_decimal_mark(self, batches):
+        [part] = batches("x\ty\n1.500\t2,5\n", {"x": "number"}, separator="\t", decimal="comma")
+        assert part.item() == 1500

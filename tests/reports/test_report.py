@@ -106,7 +106,7 @@ def assert_form_agrees(page, model, frame, names):
 def new_cases(model):
     """Random rows, led by values on and beside each cut, and by values never seen."""
     frame, first = applicants(400, seed=1), {"home": ["unseen"]}
-    for name, bins in zip(model.used_columns_, model.card_.bins.values(), strict=True):
+    for name, bins in zip(model.used_columns_, model.training_.bins.values(), strict=True):
         if name == SCRIPT:
             first[name] = [*bins.cuts, *np.nextafter(bins.cuts, -np.inf), -999.0, 1e300]
         elif name in ("opened", "seen"):

@@ -149,7 +149,7 @@ def test_each_kind_of_column_gets_the_right_verdict(make_frame):
     columns = {
         "perfect": (y + rng.random(100) / 2).tolist(),
         "name": [f"n{i // 2}" for i in range(100)],
-        "row": list(range(100)),
+        "day": list(range(100)),
         "only_missing": [None if label else "a" for label in y],
         "constant": [3] * 100,
         "empty": [None] * 100,

@@ -86,16 +86,16 @@ def bin_columns(
     y: Any = None
     if target is not None:
         data = get_labelled(file, reading, target, drop or ())
-        features, y = data.features, data.labels
+        features, y, notation = data.features, data.labels, data.notation
         if positive is not None or len(data.counts) <= 2:
             classes = two_classes(data.target, data.counts, positive)
             note(str(classes))
             y = y.map(classes.is_positive)
     elif size == "n_bins":
-        features = get_table(file, reading, drop or ())
+        features, notation = get_table(file, reading, drop or ())
     else:
         raise InputError(f"--method {method} needs --target COLUMN. Give it, or another method.")
-    binner.fit(features, y)
+    binner.fit(features, y).written_as(notation)
     if out is not None:
         coarsely.save(binner, out)
     tables = [

@@ -47,8 +47,7 @@ def fit(
     from coarsely.app.report import Fitting, held_out, report
     from coarsely.app.tables import get_labelled
     from coarsely.core.parts import Whole
-    from coarsely.data.targets import as_classes
-    from coarsely.export.model_file import Origin, Saved, model_text
+    from coarsely.export.model_file import model_text
     from coarsely.files.writing import check_not_input, write_text
 
     estimator = _choose(model, text, max_rules, max_points)
@@ -59,18 +58,18 @@ def fit(
             check_not_input(out / name, [file])
     data = get_labelled(file, reading, target, drop or (), text)
     classes = two_classes(data.target, data.counts, positive)
+    estimator.set_params(positive=classes.positive)
     if text is None and model != "calf":
-        estimator.fit(data.features, data.labels.map(classes.is_positive))
+        estimator.fit(data.features, data.labels.map(classes.named))
     else:  # CALF ranks all rows, so it needs them in one place
         features, labels = data.sample()
-        estimator.fit(features, classes.is_positive(labels))
+        estimator.fit(features, classes.named(labels))
         data = data._replace(features=Whole(features), labels=Whole(labels), lengths=[len(labels)])
+    estimator.written_as(data.notation)
     features, labels = data.sample(_VALIDATED_ROWS)
-    accuracy = held_out(estimator, features, classes.is_positive(labels))
-    # The positive class is classes_[1], whichever of the user's labels sorts last.
-    estimator.classes_ = as_classes([classes.negative, classes.positive])
+    accuracy = held_out(estimator, features, classes.named(labels))
     if out is not None:
-        saved = model_text(Saved(estimator, Origin(data.target, data.habits)))
+        saved = model_text(estimator)
         fitting = Fitting(file.name or str(file), classes, len(labels), drop or (), saved)
         page = report(estimator, accuracy, fitting)
         out.mkdir(parents=True, exist_ok=True)

@@ -11,12 +11,7 @@ from coarsely.core.errors import InputError
 from coarsely.core.limits import MAX_CLASSES
 from coarsely.core.types import Flags
 from coarsely.data.categories import level_text
-
-_EVENTS = {"yes", "y", "true", "t", "bad", "case", "default", "fraud", "malignant", "dead", "died"}
-_EVENTS |= {"positive", "pos", "spam", "churn", "event", "ja", "oui", "si"}
-_NON_EVENTS = {"no", "n", "false", "f", "0", "-1", "none", "control", "normal", "healthy", "benign"}
-_NON_EVENTS |= {"negative", "neg", "alive", "other"}
-
+from coarsely.data.events import choose_event, find_label, label_spellings
 
 Counts: TypeAlias = dict[Any, int]
 """The rows of each label, the commonest first."""
@@ -36,6 +31,11 @@ class Classes(NamedTuple):
     def is_positive(self, labels: pl.Series) -> Flags:
         flags: Flags = (labels == self.event).to_numpy()
         return flags
+
+    def named(self, labels: pl.Series) -> pl.Series:
+        """Return the labels as a model takes them: every one but the positive is the negative."""
+        pair = pl.Series(self.target, [self.negative, self.positive])
+        return pair.gather(self.is_positive(labels).astype("uint32"))
 
     def __str__(self) -> str:
         return (
@@ -64,11 +64,7 @@ def merged(parts: Iterable[Counts]) -> Counts:
 
 def common_spellings(counts: Counts) -> tuple[dict[str, str], Counts]:
     """Spell Yes, yes and YES as the commonest of them. Return the changes, and the new counts."""
-    spellings: dict[str, str] = {}
-    texts = [label for label in counts if isinstance(label, str)]
-    common = {label: spellings.setdefault(label.casefold(), label) for label in texts}
-    changes = {label: same for label, same in common.items() if label != same}
-    if not changes or list(map(len, spellings)) == [1]:  # "A" and "a" alone are two classes
+    if not (changes := label_spellings(list(counts))):
         return {}, counts
     listing = [f"{label!r} as {same!r}" for label, same in changes.items()]
     note(f"Read the label {', '.join(listing[:10])}.")
@@ -92,8 +88,12 @@ def two_classes(target: str, counts: Counts, wanted: str | None) -> Classes:
             f"{listing}. Give --positive LABEL to predict one of them against the rest, or "
             "--missing LABEL to leave its rows out."
         )
-    event = _likely_event(counts) if wanted is None else _find(wanted, counts)
-    if event is None:
+    labels = sorted(counts)
+    if wanted is None:
+        event = choose_event(labels, None, lambda: [counts[label] for label in labels]).label
+    elif (place := find_label(list(counts), wanted)) is not None:
+        event = list(counts)[place]
+    else:
         raise InputError(
             f"The target {target!r} has no label {wanted!r}. Give --positive one of {listing}."
         )
@@ -102,25 +102,3 @@ def two_classes(target: str, counts: Counts, wanted: str | None) -> Classes:
         note(f"Every label but {level_text(event)!r} counts as negative: {listing}.")
         names = f"not {level_text(event)}", level_text(event)
     return Classes(target, *names, event, counts[event], sum(counts.values()))
-
-
-def _likely_event(counts: Counts) -> Any:
-    """Take the label that sounds like an event, or else the rarer one."""
-
-    def sound(label: Any) -> int:
-        word = level_text(label).casefold()
-        return (word in _EVENTS) - (word in _NON_EVENTS and "m" not in words)
-
-    words = {level_text(label).casefold() for label in counts}  # F beside M is not "false"
-    return max(reversed(counts), key=sound)
-
-
-def _find(wanted: str, counts: Counts) -> Any:
-    """Match a label exactly, or in another letter case, or as the same number."""
-    known: dict[str, Any] = {}
-    for label in counts:
-        if isinstance(label, int | float):
-            known |= {level_text(float(label)): label, str(float(label)): label}
-        known[level_text(label).casefold()] = label
-    known |= {level_text(label): label for label in counts}
-    return known.get(wanted, known.get(wanted.strip().casefold()))

@@ -10,9 +10,6 @@ import polars as pl
 
 from coarsely.app.labels import Classes
 from coarsely.core.errors import CoarselyWarning, InputError
-from coarsely.core.types import Flags
-from coarsely.data.categories import level_text
-from coarsely.models.card.estimator import CardModel
 from coarsely.plots.evaluation import draw_calibration, draw_length, draw_roc
 from coarsely.reports.card import card_parts, word_parts
 from coarsely.reports.pages import render
@@ -42,9 +39,9 @@ class Fitting:
     model_text: str
 
 
-def held_out(model: Any, features: pl.DataFrame, y: Flags) -> Evaluation | str:
+def held_out(model: Any, features: pl.DataFrame, y: pl.Series) -> Evaluation | str:
     """Cross-validate the model, or say why that cannot be done."""
-    n_folds = min(_FOLDS, int(y.sum()), int((~y).sum()))
+    n_folds = min(_FOLDS, *y.unique_counts()) if y.n_unique() == 2 else 0
     if n_folds < 2:
         return "No cross-validated AUC: one class has a single row."
     try:
@@ -56,23 +53,22 @@ def held_out(model: Any, features: pl.DataFrame, y: Flags) -> Evaluation | str:
 
 def report(model: Any, accuracy: Evaluation | str, fitting: Fitting) -> str:
     kind, terms = _WORDING[type(model).__name__]
-    parts = (
-        card_parts(model, fitting.dropped) if isinstance(model, CardModel) else word_parts(model)
-    )
+    value, training = model.fitted()
+    parts = word_parts(value) if training is None else card_parts(value, training, fitting.dropped)
     figures = []
     if isinstance(accuracy, Evaluation):
         figures = [draw_roc(accuracy), draw_calibration(accuracy), draw_length(accuracy, terms)]
     return render(
-        "card.html" if isinstance(model, CardModel) else "words.html",
+        "card.html" if value.is_card else "words.html",
         kind=kind,
         terms=terms,
         file=fitting.file,
         checksum=json.loads(fitting.model_text)["checksum"],
-        outcome=f"{fitting.classes.target} = {level_text(model.classes_.tolist()[1])}",
+        outcome=str(value.event),
         n_rows=fitting.classes.n_rows,
         n_events=fitting.classes.n_events,
         n_validated=fitting.n_validated,
-        model=model,
+        model=value,
         accuracy=accuracy,
         figures=[figure.update_layout(_CHART) for figure in figures],
         **parts,

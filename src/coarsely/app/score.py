@@ -75,9 +75,9 @@ def drift(
     from coarsely.validation.drift import Bands
 
     scorer = Scorer(model)
-    bands = Bands(scorer.model)
+    bands = Bands(scorer.fitted)
     with open_table(file, reading) as table:
         counts = map_parts(
-            lambda part: (bands.count(typed) for typed, _ in scorer.batches(part)), file, table
+            lambda part: map(bands.count, map(scorer.prepared, scorer.batches(part))), file, table
         )
         show_table(bands.compare(reduce(operator.add, counts), "polars"), format)

@@ -7,14 +7,14 @@ from pathlib import Path
 from typing import Any
 
 import polars as pl
-from scipy.special import expit
 
 from coarsely.app.fit import MODEL_NAME
 from coarsely.core.errors import InputError
-from coarsely.data.table import Schema
-from coarsely.export.model_file import read_model
+from coarsely.data.schema import Schema, shown_name
+from coarsely.export.model_file import load, load_points
 from coarsely.files.reading import Batch, TableFile
-from coarsely.models.calibration import PointsClassifier
+from coarsely.points.reasons import find_reasons
+from coarsely.points.training import PointsEstimator, unusual_counts, warn_if_broken
 
 
 def model_path(given: Path) -> Path:
@@ -36,57 +36,59 @@ class Tally:
 
 
 class Scorer:
+    """A points model, perhaps behind the earlier steps of a pipeline."""
+
     def __init__(self, path: Path) -> None:
         self.path = model_path(path)
-        self.model, self._origin = read_model(self.path)
-        steps = [step for _, step in getattr(self.model, "steps", [("", self.model)])]
-        *self._preparation, last = [step for step in steps if step not in (None, "passthrough")]
-        if not isinstance(last, PointsClassifier):
-            raise InputError(
-                f"{self.path} holds a {type(last).__name__}, which gives no scores. Give a "
-                "scorecard or a CALF model, as coarsely fit writes."
-            )
-        self._classifier: Any = last
+        self._preparation: list[Any] = []
+        if (fitted := load_points(self.path)) is None:
+            from coarsely.validation.resampling import pipeline_steps
+
+            *self._preparation, last = pipeline_steps(load(self.path))
+            if not isinstance(last, PointsEstimator):
+                raise InputError(
+                    f"{self.path} holds a {type(last).__name__}, which gives no scores. Give a "
+                    "scorecard or a CALF model, as coarsely fit writes."
+                )
+            fitted = last.fitted()
+        self.fitted, self._model = fitted, fitted.model
 
     def check_reasons(self, n_reasons: int) -> None:
-        if n_reasons and not hasattr(self._classifier, "reasons"):
-            raise InputError(
-                f"A {type(self._classifier).__name__} gives no reasons. Leave out --reasons."
-            )
+        if n_reasons and not self._model.is_card:
+            raise InputError("A CALF model gives no reasons. Leave out --reasons.")
 
     def batches(self, file: TableFile) -> Iterator[Batch]:
-        """Read only the columns that the model uses, as it read them in fitting."""
-        first = [*self._preparation, self._classifier][0]
-        schema = _input_schema(first)
-        if not schema.named and len(file.names) != len(schema.names):
-            raise InputError(
-                f"The model was fitted on {len(schema.names)} columns with no names, and the file "
-                f"has {len(file.names)}. Give a file of those columns alone, in their order."
-            )
-        names = list(map(str, schema.names)) if schema.named else file.names
-        kinds = {names[j]: schema.kinds[j] for j in _needed_positions(first, schema)}
-        # The model's levels may be spelled in ways that the reader would change, or take for gaps.
-        levels = {names[j]: getattr(bins, "slot_of", ()) for j, bins in _bins(first).items()}
-        return file.batches(kinds, self._origin.habits if self._origin else None, levels)
+        """Read the columns that the model needs. With no names to go by, it needs them all."""
+        schema = _input_schema(self._preparation[0]) if self._preparation else self._model.schema
+        needs_all = self._preparation or not schema.named
+        return file.batches(schema, range(len(schema.names)) if needs_all else self._model.columns)
 
-    def score(self, batch: Batch, kept: list[str], n_reasons: int) -> tuple[pl.DataFrame, Tally]:
-        tally = Tally(batch.typed.height)
-        tally.missing.update({column.name: column.null_count() for column in batch.typed})
-        X, model = batch.typed, self._classifier
+    def prepared(self, batch: Batch) -> Any:
+        X = batch.typed
         for step in self._preparation:
             X = step.transform(X)
-        points = model.points(X)
-        log_odds = points * model.slope_ + model.intercept_
-        labels = pl.Series(model.classes_.tolist(), strict=False)
+        return X
+
+    def score(self, batch: Batch, kept: list[str], n_reasons: int) -> tuple[pl.DataFrame, Tally]:
+        (model, training), X, tally = self.fitted, self.prepared(batch), Tally(batch.typed.height)
+        if training is None:
+            totals = model.points(X)
+            tally.missing.update({column.name: column.null_count() for column in batch.typed})
+        else:
+            table = model.read(X)
+            warn_if_broken(training, table)
+            totals = model.totals(table)
+            for j, counts in unusual_counts(training, table).items():
+                name = shown_name(model.schema.names[j])
+                tally.missing[name], tally.unseen[name] = counts
+        labels = pl.Series(model.event.classes, strict=False)
         columns = {
-            "score": pl.Series(points),
-            "probability": pl.Series(expit(log_odds)),
-            "prediction": labels.gather((log_odds > 0).astype("uint32")),
+            "score": pl.Series(totals),
+            "probability": pl.Series(model.link(totals)),
+            "prediction": labels.gather(model.predicted(totals).astype("uint32")),
         }
         if n_reasons:
-            columns |= pl.DataFrame(model.reasons(X, n_reasons)).to_dict()
-        if hasattr(model, "unusual_counts"):
-            tally.unseen.update({name: n for name, (_, n) in model.unusual_counts(X).items()})
+            columns |= pl.DataFrame(find_reasons(model, X, n_reasons)).to_dict()
         copies = {}
         for name in kept:
             free = name
@@ -96,9 +98,7 @@ class Scorer:
         return pl.DataFrame(copies | columns), tally
 
     def summary(self, tally: Tally) -> str:
-        target = f"{self._origin.target} = " if self._origin else ""
-        positive = self._classifier.classes_.tolist()[1]
-        lines = [f"Scored {tally.n_rows:,} row(s). The probability is that of {target}{positive}."]
+        lines = [f"Scored {tally.n_rows:,} row(s). The probability is that of {self._model.event}."]
         for kind, counts in [("Missing", tally.missing), ("Unseen or rare", tally.unseen)]:
             listing = ", ".join(f"{name} {count:,}" for name, count in counts.most_common())
             lines.append(f"{kind} values: {counts.total():,}" + f" ({listing})" * bool(listing))
@@ -106,22 +106,11 @@ class Scorer:
 
 
 def _input_schema(step: Any) -> Schema:
-    if hasattr(step, "schema_"):
-        return step.schema_  # type: ignore[no-any-return]
+    from coarsely.data.estimator import TableEstimator
+
+    if isinstance(step, TableEstimator):
+        return step.schema_
     names = getattr(step, "feature_names_in_", None)  # a StandardScaler
     positions = range(step.n_features_in_)
     kinds: Any = ("number",) * len(positions)
     return Schema(tuple(positions if names is None else names), kinds, names is not None)
-
-
-def _needed_positions(step: Any, schema: Schema) -> list[int]:
-    """Named columns that carry no points need not be in the file. A text model has one column."""
-    if schema.named and len(schema.names) > 1 and hasattr(step, "feature_index_"):
-        return list(step.feature_index_)
-    return list(range(len(schema.names)))
-
-
-def _bins(step: Any) -> dict[int, Any]:
-    if hasattr(step, "card_"):
-        return dict(step.card_.bins)
-    return dict(enumerate(step.bins_.columns)) if hasattr(step, "bins_") else {}

@@ -17,7 +17,8 @@ from coarsely.core.errors import InputError
 from coarsely.core.parts import Parts, Whole
 from coarsely.core.types import Ints
 from coarsely.counts.dataset import rows_within, spread_rows
-from coarsely.files.options import Habits, ReadOptions
+from coarsely.data.schema import Notation
+from coarsely.files.options import ReadOptions
 from coarsely.files.reading import TableFile
 
 Result = TypeVar("Result")
@@ -32,10 +33,12 @@ def open_table(path: Path, reading: ReadOptions) -> Iterator[TableFile]:
         note(text)
 
 
-def get_table(path: Path, reading: ReadOptions, drop: Collection[str] = ()) -> Parts[pl.DataFrame]:
+def get_table(
+    path: Path, reading: ReadOptions, drop: Collection[str] = ()
+) -> tuple[Parts[pl.DataFrame], Notation]:
     """Read all columns but those to `drop`. Names match in any letter case."""
     with open_table(path, reading) as file:
-        return _readers(path, file).map(partial(TableFile.read, drop=drop))
+        return _readers(path, file).map(partial(TableFile.read, drop=drop)), file.notation
 
 
 def _readers(path: Path, file: TableFile) -> Parts[TableFile]:
@@ -64,7 +67,7 @@ class Labelled(NamedTuple):
     labels: Parts[pl.Series]
     counts: Counts
     lengths: list[int]
-    habits: Habits
+    notation: Notation
 
     def sample(self, most: int | None = None) -> tuple[pl.DataFrame, pl.Series]:
         """Bring all rows here, or `most` of them that are the same however the rows are parted."""
@@ -107,7 +110,7 @@ def get_labelled(
     spellings, counts = common_spellings(counts)
     labels = labels.map(lambda part: part.drop_nulls().replace(spellings))
     features = table.map(partial(_features, target=target))
-    return Labelled(target, features, labels, counts, lengths, file.habits)
+    return Labelled(target, features, labels, counts, lengths, file.notation)
 
 
 def _labels(table: pl.DataFrame, target: str) -> pl.Series:

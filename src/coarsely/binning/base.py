@@ -6,21 +6,21 @@ from typing import Any, Self
 import numpy as np
 from sklearn.base import TransformerMixin
 
-from coarsely.binning.bins import ColumnBins, NumberBins
+from coarsely.binning.bins import ColumnBins, NumberBins, schema_for
 from coarsely.binning.cutting import Method, fit_columns, manual_method
 from coarsely.binning.encodings import ENCODINGS, BinnedColumns, Encoding
 from coarsely.binning.tables import bin_table, summary_row
 from coarsely.core.checks import check_choice, check_flag, refuse
 from coarsely.core.errors import InputError
 from coarsely.core.types import Array, Floats, Name
-from coarsely.counts.dataset import Dataset
-from coarsely.counts.specials import SpecialValues, special_lists
-from coarsely.counts.target import Need
-from coarsely.counts.training import read_dataset
+from coarsely.counts.dataset import Dataset, read_dataset
 from coarsely.data.estimator import TableEstimator
 from coarsely.data.frames import frame_like, library_of, result_frame
 from coarsely.data.lazy import lazily
-from coarsely.data.table import Source, find_column
+from coarsely.data.outcome import Need
+from coarsely.data.schema import find_column
+from coarsely.data.specials import SpecialValues, special_lists
+from coarsely.data.table import Source
 
 
 class Binner(TransformerMixin, TableEstimator):
@@ -69,7 +69,8 @@ class Binner(TransformerMixin, TableEstimator):
         data = self._read(X, y, sample_weight, need)
         columns = fit_columns(data, method, special_lists(data.schema, self.special_values))
         self.bins_ = BinnedColumns(tuple(columns.values()), data.target)
-        self.schema_, self.library_, self.guidance_ = data.schema, library_of(X), None
+        self.schema_ = schema_for(data.schema, columns)
+        self.library_, self.guidance_ = library_of(X), None
         if (guidance := self._guidance()) is not None:
             names = Source(getattr(X, "_meta", X)).names
             position = find_column(names, guidance)
@@ -159,7 +160,8 @@ class Binner(TransformerMixin, TableEstimator):
         position, target = self.schema_.position(column), self.bins_.target
         need: Need = "optional" if target.task == "none" else target.task
         data = self._read(X, y if target.task != "none" else None, sample_weight, need)
-        if data.schema != self.schema_ or not np.array_equal(data.target.classes, target.classes):
+        same = (data.schema.names, data.schema.kinds) == (self.schema_.names, self.schema_.kinds)
+        if not same or not np.array_equal(data.target.classes, target.classes):
             raise InputError("set_cuts needs the same columns and classes that fit was given.")
         is_number = self.schema_.kinds[position] != "category"
         method = manual_method({column: [None, *cuts, None] if is_number else cuts})
@@ -167,6 +169,7 @@ class Binner(TransformerMixin, TableEstimator):
         columns = dict(enumerate(self.bins_.columns))
         columns |= fit_columns(data, method, specials, only=[position])
         self.bins_ = BinnedColumns(tuple(columns.values()), target)
+        self.schema_ = schema_for(self.schema_, columns)
         return self
 
     def _shown(self) -> list[Any]:

@@ -3,8 +3,9 @@
 Every column has the same slots: its ordinary bins, then its special values, then missing.
 """
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise
 from typing import Literal, TypeAlias
@@ -17,6 +18,8 @@ from coarsely.core.types import MISSING, Array, Codes, Floats, Ints, Kind
 from coarsely.counts.grid import NO_VALUES, Grid, encode_bins
 from coarsely.data.categories import Categories
 from coarsely.data.columns import as_moment
+from coarsely.data.levels import Levels
+from coarsely.data.schema import Schema
 from coarsely.data.table import Table
 
 _LEVELS_SHOWN = 8
@@ -108,6 +111,17 @@ class CategoryBins:
 
 
 ColumnBins: TypeAlias = NumberBins | CategoryBins
+
+
+def schema_for(schema: Schema, bins: Mapping[int, ColumnBins]) -> Schema:
+    """Add to a schema what these bins know of their columns: the levels, or the largest size."""
+    levels, largest = {}, {}
+    for j, own in bins.items():
+        if isinstance(own, CategoryBins):
+            levels[schema.names[j]] = Levels(tuple(sorted(own.slot_of)))
+        elif own.kind == "number" and math.isfinite(size := max(-own.edges[0], own.edges[-1])):
+            largest[schema.names[j]] = float(size)
+    return replace(schema, levels=levels, largest=largest)
 
 
 def interval_labels(cuts: Floats, kind: Kind) -> list[str]:

@@ -18,8 +18,8 @@ from coarsely.core.threads import map_threads
 from coarsely.core.types import Floats, Ints, Name
 from coarsely.counts.cuts import quantile_cuts, short_decimals
 from coarsely.counts.dataset import Dataset
-from coarsely.counts.grid import at_both_widths
-from coarsely.counts.specials import SpecialValues
+from coarsely.data.precision import at_both_widths
+from coarsely.data.specials import SpecialValues
 
 
 class Chi2Binning(Binner):

@@ -21,9 +21,10 @@ from coarsely.core.threads import map_threads
 from coarsely.core.types import Floats, Ints, Name
 from coarsely.counts.cuts import quantile_cuts
 from coarsely.counts.dataset import Dataset
-from coarsely.counts.target import Need, Target
+from coarsely.counts.identifiers import running_numbers
 from coarsely.data.categories import level_text
 from coarsely.data.columns import as_days
+from coarsely.data.outcome import Need, Target
 
 Cuts = dict[int, Floats]
 
@@ -80,14 +81,15 @@ def fit_columns(
     columns: dict[int, ColumnBins] = {}
     if numeric := [j for j in data.numeric if j in wanted]:
         columns |= _fit_numbers(data, method, numeric, given)
-    for j, counts in data.count_levels(wanted).items():
-        texts = set(map(level_text, specials[j]))
-        if j in given:
-            groups = _given_groups(data.schema.names[j], given[j])
-            columns[j] = bins_of_groups(counts, groups, texts)
+    texts = {j: set(map(level_text, specials[j])) for j in set(wanted).difference(numeric)}
+    groups = {j: _given_groups(data.schema.names[j], given[j]) for j in texts if j in given}
+    named = {j: texts[j].union(*groups.get(j, ())) for j in texts}
+    for j, counts in data.count_levels(wanted, named).items():
+        if j in groups:
+            columns[j] = bins_of_groups(counts, groups[j], texts[j])
         else:
             grouping = _grouping(data.target, method, counts.table.sum(axis=0))
-            columns[j] = group_levels(counts, texts, data.target, grouping)
+            columns[j] = group_levels(counts, texts[j], data.target, grouping)
     return {j: columns[j] for j in wanted}
 
 
@@ -115,10 +117,14 @@ def _fit_numbers(
         second_try = method.relay(data, tables)
         cuts, tables = cuts | second_try, tables | data.count(second_try)
 
+    # In rows that are sorted by label, a key would seem to predict it. It gets a single bin.
+    keys = running_numbers(data, columns) if method.choose else []
+
     def finish(j: int) -> ColumnBins:
         kept, table = cuts[j], tables[j]
         if method.choose is not None:
-            kept, table = _merge_cells(kept, table, data.target, method.choose)
+            choose = (lambda _: np.empty(0, np.int64)) if j in keys else method.choose
+            kept, table = _merge_cells(kept, table, data.target, choose)
         edges = np.empty(len(kept) + 2)
         edges[0], edges[1:-1], edges[-1] = ranges[0, j], kept, ranges[1, j]
         kind = data.schema.kinds[j]

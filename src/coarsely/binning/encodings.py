@@ -11,7 +11,7 @@ from coarsely.binning.tables import evidence, slots_in_use
 from coarsely.core.errors import InputError
 from coarsely.core.limits import MAX_OUTPUT_BYTES, check_limit
 from coarsely.core.types import Array
-from coarsely.counts.target import Target
+from coarsely.data.outcome import Target
 from coarsely.data.table import Table
 
 Encoding: TypeAlias = Literal["ordinal", "woe", "label", "onehot"]

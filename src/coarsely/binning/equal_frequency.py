@@ -6,7 +6,7 @@ from coarsely.binning.encodings import Encoding
 from coarsely.core.checks import check_int
 from coarsely.core.limits import MAX_BINS
 from coarsely.core.types import Name
-from coarsely.counts.specials import SpecialValues
+from coarsely.data.specials import SpecialValues
 
 
 class EqualFrequencyBinning(Binner):

@@ -9,11 +9,10 @@ from coarsely.binning.cutting import Cuts, Method
 from coarsely.binning.encodings import Encoding
 from coarsely.core.checks import check_int
 from coarsely.core.limits import MAX_BINS, MAX_TABLE_CELLS, check_limit
-from coarsely.core.types import Floats, Name
+from coarsely.core.types import MICROSECONDS_PER_DAY, Floats, Name
 from coarsely.counts.cuts import equal_width_cuts
 from coarsely.counts.dataset import Dataset
-from coarsely.counts.specials import SpecialValues
-from coarsely.data.columns import MICROSECONDS_PER_DAY
+from coarsely.data.specials import SpecialValues
 
 
 class EqualWidthBinning(Binner):

@@ -14,7 +14,7 @@ from coarsely.core.checks import check_choice, check_int
 from coarsely.core.errors import InputError
 from coarsely.core.limits import MAX_BINS
 from coarsely.core.types import Floats, Ints, Name
-from coarsely.counts.specials import SpecialValues
+from coarsely.data.specials import SpecialValues
 
 
 class IsotonicBinning(Binner):

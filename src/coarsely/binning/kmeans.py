@@ -15,7 +15,7 @@ from coarsely.core.threads import map_threads
 from coarsely.core.types import Floats, Ints, Name
 from coarsely.counts.cuts import Distinct, short_decimals
 from coarsely.counts.dataset import SAMPLE_ROWS, Dataset
-from coarsely.counts.specials import SpecialValues
+from coarsely.data.specials import SpecialValues
 
 _CELLS = 512
 

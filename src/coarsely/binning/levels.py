@@ -8,7 +8,7 @@ import numpy as np
 from coarsely.binning.bins import CategoryBins
 from coarsely.core.types import Flags, Floats, Ints
 from coarsely.counts.dataset import KeyedCounts
-from coarsely.counts.target import Target
+from coarsely.data.outcome import Target
 
 RARE_ROWS, RARE_SHARE = 20, 0.02
 """A level with fewer rows than the first, and at most the second share of all rows, is rare."""

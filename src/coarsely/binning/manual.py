@@ -8,7 +8,7 @@ from coarsely.binning.cutting import Method, manual_method
 from coarsely.binning.encodings import Encoding
 from coarsely.core.checks import refuse
 from coarsely.core.types import Name
-from coarsely.counts.specials import SpecialValues
+from coarsely.data.specials import SpecialValues
 
 
 class ManualBinning(Binner):

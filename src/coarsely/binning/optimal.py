@@ -15,7 +15,7 @@ from coarsely.core.types import Floats, Ints, Name
 from coarsely.counts.cuts import quantile_boundaries
 from coarsely.counts.dataset import SAMPLE_ROWS, Dataset
 from coarsely.counts.evidence import run_values
-from coarsely.counts.specials import SpecialValues
+from coarsely.data.specials import SpecialValues
 
 _QUANTILES, _MOST_LEAVES, _CELLS_OF_LONG_TABLES = 100, 50, 256
 _Rates: TypeAlias = tuple[Floats, Floats, float]

@@ -7,7 +7,7 @@ import numpy as np
 from coarsely.binning.bins import ColumnBins, slot_codes
 from coarsely.core.types import Flags, Floats
 from coarsely.counts.evidence import bin_evidence
-from coarsely.counts.target import Target
+from coarsely.data.outcome import Target
 
 
 def evidence(bins: ColumnBins, target: Target) -> tuple[Floats, Floats]:

@@ -11,7 +11,7 @@ from coarsely.core.checks import check_choice, check_int, check_real
 from coarsely.core.kernels import kernel
 from coarsely.core.limits import MAX_DEPTH
 from coarsely.core.types import Floats, Ints, Name
-from coarsely.counts.specials import SpecialValues
+from coarsely.data.specials import SpecialValues
 
 FINE_CELLS = 4096
 

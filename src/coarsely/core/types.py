@@ -24,5 +24,7 @@ DateOrder: TypeAlias = Literal["dmy", "mdy"]
 EXACT_INTEGERS = 2**53
 """Past this size, a float no longer tells an integer from its neighbours."""
 
+MICROSECONDS_PER_DAY = 86_400_000_000
+
 MISSING = -1
 """The code of a missing value. As an index it picks a table's last row, where they are counted."""

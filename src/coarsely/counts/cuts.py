@@ -7,7 +7,8 @@ import numpy as np
 
 from coarsely.core.kernels import frozen, kernel
 from coarsely.core.types import Array, Floats, Ints
-from coarsely.counts.grid import NO_VALUES, at_both_widths
+from coarsely.counts.grid import NO_VALUES
+from coarsely.data.precision import at_both_widths
 
 _LEAP = 256
 

@@ -5,17 +5,16 @@ spread over a cluster give the same fit through the same code.
 """
 
 import operator
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from functools import partial
 from itertools import accumulate
-from typing import NamedTuple, TypeAlias, TypeVar
+from typing import Any, NamedTuple, TypeAlias, TypeVar
 
 import numpy as np
 
 from coarsely.core.errors import InputError
 from coarsely.core.limits import MAX_SHARED_VALUES, MAX_TABLE_CELLS, check_limit
-from coarsely.core.parts import Parts, Whole
+from coarsely.core.parts import Whole
 from coarsely.core.threads import map_threads, spans
 from coarsely.core.types import Array, Floats, Ints
 from coarsely.counts.cuts import Distinct, distinct_values, quantile_cuts
@@ -23,15 +22,17 @@ from coarsely.counts.grid import (
     FEWER_VALUES,
     NO_VALUES,
     Grid,
-    Outcome,
     count_bins,
     count_codes,
     split_table,
 )
 from coarsely.counts.ranges import column_ranges
-from coarsely.counts.target import Target
+from coarsely.data.intake import read_rows
+from coarsely.data.levels import Levels, joined_levels, stray_word
 from coarsely.data.numbers import Block, Numbers
-from coarsely.data.table import Schema, Table
+from coarsely.data.outcome import Need, Outcome
+from coarsely.data.rows import Part, Rows
+from coarsely.data.targets import check_classes
 
 Result = TypeVar("Result")
 
@@ -39,13 +40,6 @@ SAMPLE_ROWS = 131_072
 """Past this many rows, candidate cuts come from a fixed sample. Counts always use every row."""
 
 _SORT_COST = 10
-
-
-@dataclass(frozen=True)
-class Part:
-    index: int
-    table: Table
-    outcome: Outcome
 
 
 class KeyedCounts(NamedTuple):
@@ -66,39 +60,29 @@ class KeyedCounts(NamedTuple):
         table[np.append(rows[len(self.keys) :], -1)] += other.table
         return KeyedCounts(keys, table)
 
+    def renamed(self, names: Sequence[str | None]) -> "KeyedCounts":
+        """Add up the rows of keys that share a new name. Those named None count as missing."""
+        if list(names) == self.keys.tolist():
+            return self
+        keys = sorted({name for name in names if name is not None})
+        places: dict[str | None, int] = {key: place for place, key in enumerate(keys)}
+        table = np.zeros((len(keys) + 1, self.table.shape[1]))
+        np.add.at(table, [*(places.get(name, -1) for name in names), -1], self.table)
+        return KeyedCounts(np.array(keys, object), table)
+
+
+_Given: TypeAlias = Mapping[int, Collection[str]]
+"""By column, the levels that the user named as special values or in groups."""
 
 _Look: TypeAlias = tuple[list[tuple[Floats, Floats | None, int]], dict[int, KeyedCounts]]
 """Each part's sampled values, their weights and its length; and the counts of levels."""
 
 
-@dataclass(frozen=True)
-class Dataset:
-    schema: Schema
-    target: Target
-    parts: Parts[Part]
-    lengths: Sequence[int]
-    """The rows of each part, less any of weight 0: those must not use up the sample."""
-    specials: Sequence[Floats]
-    """For each column, the numbers that are codes and not measurements."""
-    n_jobs: int | None
-
-    @property
-    def n_rows(self) -> int:
-        return sum(self.lengths)
-
-    @property
-    def numeric(self) -> list[int]:
-        return [j for j, kind in enumerate(self.schema.kinds) if kind != "category"]
+class Dataset(Rows):
+    """Training rows that can be counted."""
 
     def grid(self, cuts: dict[int, Floats]) -> Grid:
         return Grid.of([cuts.get(j, NO_VALUES) for j in range(len(self.specials))], self.specials)
-
-    def whole(self) -> Part:
-        """Return the rows themselves, which must be in this process's memory."""
-        if not isinstance(self.parts, Whole):
-            raise InputError("This needs the rows in memory. Compute the Dask DataFrame first.")
-        part: Part = self.parts.item
-        return part
 
     def totals(self) -> Floats:
         """Return the weight of each class."""
@@ -125,11 +109,11 @@ class Dataset:
         tables = split_table(self.parts.reduce(count, operator.add), grid)
         return {j: tables[j] for j in cuts}
 
-    def count_levels(self, columns: Iterable[int]) -> dict[int, KeyedCounts]:
+    def count_levels(self, columns: Iterable[int], given: _Given) -> dict[int, KeyedCounts]:
         """Return the count table, by level, of each category column among `columns`."""
         texts = self._texts(columns)
         count = partial(_count_levels, columns=texts, n_jobs=self.n_jobs)
-        return self.parts.reduce(count, _merge_each) if texts else {}
+        return self._by_level(self.parts.reduce(count, _merge_each), given) if texts else {}
 
     def count_values(self, column: int) -> KeyedCounts:
         """Return the count table of one numeric column, by distinct value."""
@@ -139,10 +123,10 @@ class Dataset:
         self, function: Callable[[Distinct], Result], columns: Sequence[int]
     ) -> dict[int, Result]:
         """Apply `function` to the distinct values of numeric columns, in the fixed sample."""
-        return self.survey(function, columns)[0] if columns else {}
+        return self.survey(function, columns, {})[0] if columns else {}
 
     def survey(
-        self, function: Callable[[Distinct], Result], columns: Sequence[int]
+        self, function: Callable[[Distinct], Result], columns: Sequence[int], given: _Given
     ) -> tuple[dict[int, Result], dict[int, KeyedCounts]]:
         """Do `map_sample` on the numbers among `columns` and `count_levels`, in a single pass."""
         numeric = [j for j in columns if self.schema.kinds[j] != "category"]
@@ -159,7 +143,30 @@ class Dataset:
         block = Block(matrix.T, np.arange(len(numeric)), np.array(numeric, np.int64))
         carried = None if weights[0] is None else np.concatenate(weights)
         sample = Numbers([block], matrix.shape[1])
-        return self._map_distinct(function, numeric, sample, carried), levels
+        return self._map_distinct(function, numeric, sample, carried), self._by_level(levels, given)
+
+    def _by_level(self, texts: dict[int, KeyedCounts], given: _Given) -> dict[int, KeyedCounts]:
+        """Join the spellings of each level. A level that the user named keeps that name."""
+        joined = {}
+        for j, counts in texts.items():
+            keys, sizes = counts.keys.tolist(), self.target.weights(counts.table[:-1]).tolist()
+            # As levels, the numbers would lose their order, or pass for an identifier.
+            if (
+                j not in self.declared
+                and not given.get(j)
+                and (word := stray_word(keys)) is not None
+            ):
+                raise InputError(
+                    f"Column {self.schema.names[j]!r} holds numbers, and also {word!r}. Make that "
+                    "missing and convert the column to numbers. If they are codes, make it "
+                    "categorical."
+                )
+            names = joined_levels(self.schema.names[j], keys, sizes, declared=j in self.declared)
+            if own := given.get(j):
+                pairs = zip(Levels(tuple(own)).read(keys), names, strict=True)
+                names = [first if first in own else second for first, second in pairs]
+            joined[j] = counts.renamed(names)
+        return joined
 
     def _texts(self, columns: Iterable[int]) -> list[int]:
         return [j for j in columns if self.schema.kinds[j] == "category"]
@@ -187,6 +194,19 @@ class Dataset:
         work = numbers.size * _SORT_COST if numbers.n_rows > 2000 else 0
         found = map_threads(apply, numbers.column_groups(), self.n_jobs, work)
         return dict(sorted((pair for pairs in found for pair in pairs), key=lambda pair: pair[0]))
+
+
+def read_dataset(X: Any, y: Any, sample_weight: Any, need: Need, **options: Any) -> Dataset:
+    """Take in the arguments of a fit, with the options of `read_rows`."""
+    rows = read_rows(X, y, sample_weight, need, **options)
+    if isinstance(rows.parts, Whole):
+        return Dataset(**vars(rows))
+    from coarsely.counts.cluster import ClusterDataset
+
+    data = ClusterDataset(**vars(rows))
+    if sample_weight is not None and data.target.task == "classes" and need != "optional":
+        check_classes(data.target.classes[data.totals() > 0])
+    return data
 
 
 def spread_rows(n_rows: int, most: int) -> Ints:

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 
@@ -16,6 +17,8 @@ from coarsely.core.limits import MAX_TABLE_CELLS, check_limit
 from coarsely.core.threads import map_threads
 from coarsely.core.types import Array, Codes, Floats, Ints
 from coarsely.data.numbers import Numbers, Stripe
+from coarsely.data.outcome import Outcome
+from coarsely.data.precision import at_both_widths, narrow_cuts
 
 FEWER_VALUES = 'Drop the column if it is an identifier. For numbers, avoid the "unique" start.'
 NO_VALUES = frozen([], np.float64)
@@ -47,38 +50,23 @@ class Grid:
         sizes = np.diff(self.bounds)
         return np.append(0, np.cumsum(sizes[::2] + sizes[1::2] // 2 + 2))
 
+    def marks_for(self, dtype: np.dtype[Any]) -> Floats:
+        """Return the marks to compare values with, when they are stored in this type."""
+        if dtype.kind != "f" or dtype.itemsize >= 8:
+            return self.marks
+        if dtype not in self._narrow_marks:
+            is_cut = np.repeat(np.arange(len(self.bounds) - 1) % 2 == 0, np.diff(self.bounds))
+            self._narrow_marks[dtype] = np.where(is_cut, narrow_cuts(self.marks, dtype), self.marks)
+        return self._narrow_marks[dtype]
+
+    @cached_property
+    def _narrow_marks(self) -> dict[np.dtype[Any], Floats]:
+        return {}
+
     def work(self, numbers: Numbers) -> float:
         """Say what a pass costs, for choosing threads. Among few cuts it is quick."""
         few_cuts = len(self.marks) <= _FEW_CUTS * (len(self.bounds) // 2)
         return numbers.size / 4 if few_cuts else numbers.size
-
-
-def at_both_widths(specials: Floats) -> Floats:
-    """Follow each special value by what float32 makes of it, if that still prints the same."""
-    if not len(specials):
-        return specials
-    with np.errstate(over="ignore"):
-        singles = specials.astype(np.float32)
-    same = singles.astype(str).astype(np.float64) == specials
-    return np.column_stack([specials, np.where(same, singles, specials)]).ravel()
-
-
-@dataclass(frozen=True)
-class Outcome:
-    """What each row adds to its slot.
-
-    A row adds its weight to the column of its label. With `amounts` (a continuous target) there is
-    a second column for the weighted sum of those.
-    """
-
-    n_columns: int = 1
-    labels: Codes | None = None
-    weights: Floats | None = None
-    amounts: Floats | None = None
-
-    def counted_rows(self) -> Ints | None:
-        """Return the rows that have any weight, or None if all do."""
-        return None if self.weights is None or self.weights.all() else self.weights.nonzero()[0]
 
 
 def count_bins(
@@ -107,8 +95,8 @@ def count_bins(
         # Neighbouring rows add to separate copies of a small table, so as not to wait in turn.
         roomy = 64 * sizes.max() * outcome.n_columns < stripe.rows.stop - stripe.rows.start
         lanes = np.zeros((sizes.sum(), _LANES if roomy else 1, outcome.n_columns))
+        rule = grid.marks_for(stripe.block.matrix.dtype), grid.bounds, stripe.columns, starts
         for rows, tile in stripe.tiles():
-            rule = grid.marks, grid.bounds, stripe.columns, starts
             _tally(tile, rule, labels[rows], weights[rows], amounts[rows], sum_values, lanes)
         return np.repeat(firsts - starts, sizes) + np.arange(len(lanes)), lanes.sum(axis=1)
 
@@ -132,7 +120,8 @@ def encode_bins(
         raise ValueError("The lookup table or the output does not fit the grid.")
 
     def encode(stripe: Stripe) -> None:
-        rule = grid.marks, grid.bounds, stripe.columns, first_slots[stripe.columns]
+        marks = grid.marks_for(stripe.block.matrix.dtype)
+        rule = marks, grid.bounds, stripe.columns, first_slots[stripe.columns]
         for rows, tile in stripe.tiles():
             _encode(tile, rule, lookup, out, places[stripe.columns], rows.start)
 

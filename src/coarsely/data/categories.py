@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from decimal import Decimal
 from types import SimpleNamespace
 from typing import Any
 
@@ -10,6 +11,7 @@ import numpy as np
 
 from coarsely.core.kernels import frozen, kernel
 from coarsely.core.types import MISSING, Array, Codes, Ints
+from coarsely.data.levels import without_zeros
 
 _SMALL_RANGE = 65_536
 _LONG = 20_000
@@ -23,12 +25,22 @@ class Categories:
     codes: Array
     levels: Sequence[str]
 
+    def renamed(self, names: Sequence[str | None]) -> "Categories":
+        """Give each level a new name, which several may share. Those named None become missing."""
+        kept = [name for name in names if name is not None]
+        if len(kept) == len(names):
+            return Categories(self.codes, kept)
+        present = np.array([name is not None for name in names])
+        return Categories(
+            recode(self.codes, np.where(present, present.cumsum() - 1, MISSING)), kept
+        )
+
 
 def level_text(value: object) -> str:
     """Name a category, so that 7, 7.0 and "7" are the same one however the column was stored."""
     if isinstance(value, float | np.floating) and float(value).is_integer():
         return str(int(value))
-    return str(value)
+    return without_zeros(f"{value:f}") if isinstance(value, Decimal) else str(value)
 
 
 def is_missing(value: Any) -> bool:
@@ -63,7 +75,7 @@ def factorize(column: Any) -> tuple[Array, list[Any]]:
             codes, values = column.factorize()
         except TypeError:  # it holds lists
             return _factorize_objects(column.tolist())
-        return codes, values.tolist()
+        return codes, _listed(values.to_numpy()) if values.dtype.kind == "f" else values.tolist()
     return _factorize_arrow(column)
 
 
@@ -94,7 +106,8 @@ def _factorize_arrow(column: Any) -> tuple[Array, list[Any]]:
     if series.dtype in (pl.Object, pl.Null) or series.dtype.is_nested():
         return _factorize_array(np.fromiter(series.to_list(), object))
     ranks = series.rank("dense").cast(pl.Int32).fill_null(0).to_numpy()
-    return ranks - 1, series.drop_nulls().unique().sort().to_list()
+    values = series.drop_nulls().unique().sort()
+    return ranks - 1, _listed(values.to_numpy()) if series.dtype.is_float() else values.to_list()
 
 
 def _factorize_array(column: Array) -> tuple[Array, list[Any]]:
@@ -114,7 +127,13 @@ def _factorize_array(column: Array) -> tuple[Array, list[Any]]:
     values, inverse = np.unique(column, return_inverse=True)
     if len(values) and values[-1] != values[-1]:
         values, inverse = values[:-1], np.where(inverse == len(values) - 1, MISSING, inverse)
-    return inverse, list(values) if column.dtype.kind in "mM" else values.tolist()
+    return inverse, _listed(values)
+
+
+def _listed(values: Array) -> list[Any]:
+    """List values as Python's own types, but for those that would then print otherwise."""
+    is_single = values.dtype.kind == "f" and values.itemsize < 8
+    return list(values) if is_single or values.dtype.kind in "mM" else values.tolist()
 
 
 def _shared_objects(column: Array) -> tuple[Array, list[Any]] | None:

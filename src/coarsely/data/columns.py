@@ -2,7 +2,6 @@
 
 import datetime
 from decimal import Decimal
-from itertools import islice
 from numbers import Integral, Real
 from typing import Any
 
@@ -10,15 +9,15 @@ import narwhals as nw
 import numpy as np
 
 from coarsely.core.errors import InputError
-from coarsely.core.types import EXACT_INTEGERS, Array, Floats, Kind, Name
+from coarsely.core.types import EXACT_INTEGERS, MICROSECONDS_PER_DAY, Array, Floats, Kind, Name
 from coarsely.data.categories import Categories, as_categories, factorize
-
-MICROSECONDS_PER_DAY = 86_400_000_000
-_FEW_WORDS, _MANY_NUMBERS = 5, 30
+from coarsely.data.schema import Schema
 
 
-def read_column(column: Any, name: Name, wanted: Kind | None) -> tuple[Kind, Array | Categories]:
-    """Read a NumPy vector or a narwhals series as the `wanted` kind, or as the kind it is."""
+def read_column(
+    column: Any, name: Name, wanted: Kind | None = None, schema: Schema | None = None
+) -> tuple[Kind, Array | Categories]:
+    """Read a NumPy vector or a narwhals series as the kind it is, or as the `wanted` kind."""
     dtype = None if wanted == "category" else column.dtype  # narwhals works it out each time
     kind = None if dtype is None else stored_kind(dtype)
     if kind is not None:
@@ -27,23 +26,21 @@ def read_column(column: Any, name: Name, wanted: Kind | None) -> tuple[Kind, Arr
         codes, values = factorize(column if isinstance(column, np.ndarray) else column.to_native())
         declared = isinstance(dtype, nw.Categorical | nw.Enum)
         kind = _kind_of_objects(values)
-        if wanted is None and kind == "category" and not declared:
-            _refuse_words_among_numbers(values, name)
         if wanted == "category" or (wanted is None and (declared or kind == "category")):
             return "category", as_categories(codes, values)
-        if kind == "category" and (codes >= 0).any():
-            text = next((value for value in values if not isinstance(value, Real)), values[0])
-            raise InputError(
-                f"Column {name!r} held {wanted}s in fitting, but now holds text such as {text!r}. "
-                "Convert the column first."
-            )
-        distinct = [np.nan] * len(values) if kind == "category" else _numbers(values, name, kind)
+        if kind == "category":
+            from coarsely.data.written import read_written
+
+            assert wanted is not None and schema is not None
+            # A declared level that no row has may be anything.
+            used = np.bincount(codes[codes >= 0], minlength=len(values)) > 0
+            texts = [str(value) * held for value, held in zip(values, used.tolist(), strict=True)]
+            kind, distinct = wanted, read_written(texts, name, wanted, schema)
+        else:
+            distinct = _numbers(values, name, kind)
         numbers = np.append(distinct, np.nan).take(codes)
-    if (
-        wanted is not None
-        and (kind == "date") != (wanted == "date")
-        and not np.isnan(numbers).all()
-    ):
+    clashes = wanted is not None and (kind == "date") != (wanted == "date")
+    if clashes and not np.isnan(numbers).all():
         raise InputError(
             f"Column {name!r} held {wanted}s in fitting, but now holds {kind}s. "
             "Convert the column first."
@@ -77,16 +74,6 @@ def _refuse_inexact(name: Name) -> None:
         f"Column {name!r} has integers beyond 2^53, which a float cannot tell apart. Subtract an "
         "offset, or convert it to text if it is a code, or to float if rounding is harmless."
     )
-
-
-def _refuse_words_among_numbers(values: list[Any], name: Name) -> None:
-    """As categories, the numbers would pass for an identifier and be left out."""
-    words = list(islice((value for value in values if not isinstance(value, Real)), _FEW_WORDS + 1))
-    if 0 < len(words) <= _FEW_WORDS and len(values) > _MANY_NUMBERS:
-        raise InputError(
-            f"Column {name!r} holds numbers, and also {words[0]!r}. Make that missing, or convert "
-            "the column to text if the numbers are codes."
-        )
 
 
 def _stored_numbers(column: Any, dtype: Any, name: Name, kind: Kind) -> Array:

@@ -1,6 +1,7 @@
 """What every estimator that reads a table has in common."""
 
 from collections.abc import Collection
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -9,15 +10,12 @@ from sklearn.utils.validation import check_is_fitted
 
 from coarsely.core.notebook import as_html
 from coarsely.core.types import Array
-from coarsely.data.table import Schema, Source, Table
+from coarsely.data.schema import Notation, Schema, shown_name
+from coarsely.data.table import Source, Table
 
 
 class TableEstimator(BaseEstimator):
-    """An estimator that remembers its input columns, and finds them again by name.
-
-    The fitted state is exactly the attributes annotated on the class whose names end in an
-    underscore. That is what the model file holds; everything else is derived from it.
-    """
+    """An estimator that remembers its input columns, and finds them again by name."""
 
     schema_: Schema
     n_jobs: int | None
@@ -32,12 +30,16 @@ class TableEstimator(BaseEstimator):
             raise AttributeError("The estimator was fitted on columns with no names.")
         return np.array(self.schema_.names, dtype=object)
 
+    def written_as(self, notation: Notation) -> None:
+        """Record how the training file wrote its values, so that later text is read in that way."""
+        self.schema_ = replace(self.schema_, notation=notation)
+
     def _shown(self) -> list[Any]:
         """Return the texts and tables that a notebook shows of the fitted estimator."""
         return []
 
     def _repr_mimebundle_(self, **options: Any) -> dict[str, str]:
-        if "schema_" not in vars(self):
+        if not self.__sklearn_is_fitted__():
             return dict(super()._repr_mimebundle_(**options))
         title = " ".join(repr(self).split())
         return {"text/plain": str(self), "text/html": as_html([title, *self._shown()])}
@@ -45,9 +47,12 @@ class TableEstimator(BaseEstimator):
     def _repr_html_(self) -> str | None:
         return self._repr_mimebundle_().get("text/html")
 
+    def __sklearn_is_fitted__(self) -> bool:
+        return "schema_" in vars(self)
+
     def _require_fitted(self) -> None:
-        if "schema_" not in vars(self):
-            check_is_fitted(self, "schema_")
+        if not self.__sklearn_is_fitted__():
+            check_is_fitted(self)
 
     def _read_fitted(self, X: Any, only: Collection[int] | None = None) -> Table:
         self._require_fitted()
@@ -57,7 +62,7 @@ class TableEstimator(BaseEstimator):
     def _input_names(self, input_features: Any = None) -> list[str]:
         """Name the input columns as scikit-learn's `get_feature_names_out` does."""
         self._require_fitted()
-        own = [name if isinstance(name, str) else f"x{name}" for name in self.schema_.names]
+        own = list(map(shown_name, self.schema_.names))
         if input_features is None:
             return own
         given = list(map(str, input_features))

@@ -3,15 +3,16 @@
 from typing import Any, NoReturn
 
 import numpy as np
-from scipy import sparse
 
 from coarsely.core.errors import InputError
 from coarsely.core.limits import MAX_ENTRIES, check_limit
 from coarsely.core.threads import map_threads, spans
 from coarsely.core.types import Array, Ints, Name
 from coarsely.data.columns import stored_kind
+from coarsely.data.frames import is_sparse
 from coarsely.data.numbers import Block, Numbers
-from coarsely.data.table import Schema, Source
+from coarsely.data.schema import Notation, Schema
+from coarsely.data.table import Source
 
 TILE_VALUES = 262_144
 LARGEST = 1e100
@@ -24,7 +25,7 @@ class NotNumberError(InputError, TypeError):
 
 def read_training(X: Any, n_jobs: int | None) -> tuple[Schema, Any]:
     """Return the schema, and the values as `Numbers`, or a CSR or CSC matrix."""
-    if sparse.issparse(X):
+    if is_sparse(X):
         matrix = _sparse_table(X)
         if 0 in matrix.shape:
             raise InputError(f"The table is empty: its shape is {matrix.shape}.")
@@ -49,7 +50,7 @@ def read_training(X: Any, n_jobs: int | None) -> tuple[Schema, Any]:
 
 def read_scoring(X: Any, schema: Schema, columns: Ints, owner: str, n_jobs: int | None) -> Any:
     """Return `Numbers`, or a CSR or CSC matrix. Of a frame, only `columns` are needed."""
-    if sparse.issparse(X):
+    if is_sparse(X):
         matrix = _sparse_table(X)
         if matrix.shape[1] != len(schema.names):
             raise InputError(
@@ -58,7 +59,7 @@ def read_scoring(X: Any, schema: Schema, columns: Ints, owner: str, n_jobs: int 
             )
         return matrix
     source = Source(X)
-    if not source.named and source.data.dtype.kind == "f":
+    if not source.named and source.data.dtype.kind == "f" and schema.notation == Notation():
         source.match(schema, owner, ())
         return Numbers.of(source.data)
     return source.read_like(schema, owner, only=columns.tolist(), n_jobs=n_jobs).numbers

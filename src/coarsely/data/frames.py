@@ -19,6 +19,11 @@ def in_memory(X: Any) -> Any:
     raise InputError("This needs the rows in memory. Collect or compute the lazy frame first.")
 
 
+def is_sparse(X: Any) -> bool:
+    """Whether this is one of SciPy's sparse arrays, which cannot be unless SciPy is in use."""
+    return "scipy.sparse" in sys.modules and bool(sys.modules["scipy.sparse"].issparse(X))
+
+
 def library_of(X: Any) -> str | None:
     """Name the library of a frame: "pandas", "polars" or "pyarrow". Arrays have none."""
     if nw.dependencies.is_dask_dataframe(X):

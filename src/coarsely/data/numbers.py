@@ -103,6 +103,27 @@ class Numbers:
         kept = [b.narrowed(np.array(f)) for b, f in zip(self.blocks, flags, strict=True) if any(f)]
         return Numbers(kept, self.n_rows)
 
+    def blanked(self, columns: Sequence[int], codes: Sequence[float]) -> "Numbers":
+        """Return the numbers with these codes, in these columns, made missing."""
+        blocks = self._blocks_without(columns)
+        for block in self.only(columns).blocks:
+            values = block.stored(slice(None))
+            own_width = values.dtype if values.dtype.kind == "f" else np.float64
+            blank = np.where(np.isin(values, np.array(codes, own_width)), np.nan, values)
+            blocks.append(Block(blank, np.arange(len(block.columns)), block.columns))
+        return Numbers(blocks, self.n_rows)
+
+    def zeroed(self, columns: Sequence[int]) -> "Numbers":
+        """Return the numbers with 0 in every row of these columns."""
+        if not columns:
+            return self
+        zeros = Block(np.zeros((self.n_rows, 1)), np.zeros(len(columns), int), np.array(columns))
+        return Numbers([*self._blocks_without(columns), zeros], self.n_rows)
+
+    def _blocks_without(self, columns: Sequence[int]) -> list[Block]:
+        every = {j for block in self.blocks for j in block.columns.tolist()}
+        return list(self.only(sorted(every.difference(columns))).blocks)
+
     def stripes(self) -> list[Stripe]:
         """Split the work by the data's shape alone, so that sums never depend on the threads."""
         height = max(_STRIPE_ROWS, -(-self.n_rows // _MAX_STRIPES))

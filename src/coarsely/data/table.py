@@ -1,43 +1,28 @@
 """Arrays and frames as one kind of table, with its columns matched by name."""
 
+import warnings
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
-from difflib import get_close_matches
 from numbers import Integral
 from typing import Any
 
 import narwhals as nw
 import numpy as np
-from scipy import sparse
 
 from coarsely.core.errors import InputError
 from coarsely.core.threads import map_threads
 from coarsely.core.types import EXACT_INTEGERS, Array, Kind, Name
 from coarsely.data.categories import Categories
 from coarsely.data.columns import check_exact, read_column, stored_kind
-from coarsely.data.frames import in_memory
+from coarsely.data.frames import in_memory, is_sparse
+from coarsely.data.levels import is_amount
 from coarsely.data.numbers import Block, Numbers
+from coarsely.data.schema import Schema, find_column, listing
 
+_DECLARED = nw.Categorical | nw.Enum
 _SHORT_FRAME = 20_000
 """Rows up to which copying a frame's floats into one array beats visiting each column."""
-
-
-@dataclass(frozen=True)
-class Schema:
-    """The columns that an estimator was fitted on."""
-
-    names: tuple[Name, ...]
-    kinds: tuple[Kind, ...]
-    named: bool
-    """Whether the names came from a frame. Otherwise they are positions."""
-
-    def __post_init__(self) -> None:
-        if not len(self.names) == len(self.kinds) == len(set(self.names)):
-            raise InputError("Each column needs one kind and a name of its own.")
-
-    def position(self, name: Name) -> int:
-        return find_column(self.names, name)
 
 
 @dataclass(frozen=True)
@@ -47,6 +32,8 @@ class Table:
     schema: Schema
     numbers: Numbers
     categories: Mapping[int, Categories]
+    declared: Collection[int] = ()
+    """The category columns whose type lists their levels."""
 
     @property
     def n_rows(self) -> int:
@@ -62,6 +49,20 @@ class Table:
     def only(self, columns: Sequence[int]) -> "Table":
         categories = {j: self.categories[j] for j in columns if j in self.categories}
         return Table(self.schema, self.numbers.only(columns), categories)
+
+    def under(self, schema: Schema) -> "Table":
+        """Apply what a model's schema says of levels, missing codes and units."""
+        categories, numbers, notation = dict(self.categories), self.numbers, schema.notation
+        for j, column in categories.items():
+            if (known := schema.levels.get(schema.names[j])) is not None:
+                categories[j] = column.renamed(known.read(column.levels, notation.missing))
+        if notation.missing_numbers:
+            amounts = [j for j in self.columns if schema.kinds[j] == "number"]
+            numbers = numbers.blanked(amounts, notation.missing_numbers)
+        for j in self.columns if notation.units else ():
+            if (limit := schema.largest_fraction(schema.names[j])) is not None:
+                _check_fractions(numbers.column(j), limit, schema.names[j])
+        return Table(schema, numbers, categories)
 
 
 class Source:
@@ -107,7 +108,8 @@ class Source:
         wanted = {j: i for j, i in enumerate(picks) if j not in skipped}
         kinds, numbers, categories = self._convert(wanted, None, n_jobs)
         schema = Schema(names, tuple(kinds.get(j, "number") for j in range(len(picks))), self.named)
-        return Table(schema, numbers, categories)
+        declared = [j for j in categories if isinstance(self.column(wanted[j]).dtype, _DECLARED)]
+        return Table(schema, numbers, categories, declared)
 
     def read_like(
         self,
@@ -120,7 +122,10 @@ class Source:
         """Read the columns of `schema`, or `only` some of them, as they were read in fitting."""
         wanted = range(len(schema.names)) if only is None else only
         _, numbers, categories = self._convert(self.match(schema, owner, wanted), schema, n_jobs)
-        return Table(schema, numbers, categories)
+        table = Table(schema, numbers, categories).under(schema)
+        if schema.named and not self.named:
+            _check_order(table)
+        return table
 
     def match(self, schema: Schema, owner: str, wanted: Collection[int]) -> dict[int, int]:
         """Map positions in `schema` to positions here: by name if both sides have names."""
@@ -129,8 +134,8 @@ class Source:
             absent = [schema.names[j] for j in wanted if schema.names[j] not in here]
             if absent:
                 raise InputError(
-                    f"{owner} needs the column(s) {_listing(absent)}, which the table lacks. "
-                    f"It has {_listing(self.names)}."
+                    f"{owner} needs the column(s) {listing(absent)}, which the table lacks. "
+                    f"It has {listing(self.names)}."
                 )
             return {j: here[schema.names[j]] for j in wanted}
         if len(self.names) != len(schema.names):
@@ -138,6 +143,9 @@ class Source:
                 f"X has {len(self.names)} features, but {owner} is expecting "
                 f"{len(schema.names)} features as input."
             )
+        if schema.named and isinstance(schema.names[0], str):
+            message = f"X does not have valid feature names, but {owner} was fitted with feature"
+            warnings.warn(f"{message} names. Columns are taken by position.", stacklevel=5)
         return {j: j for j in wanted}
 
     def _convert(
@@ -150,7 +158,8 @@ class Source:
 
         def read(item: tuple[int, Any, Name]) -> tuple[Kind, Array | Categories]:
             j, column, name = item
-            return read_column(column, name, schema.kinds[j] if schema else None)
+            name = schema.names[j] if schema else name
+            return read_column(column, name, schema.kinds[j] if schema else None, schema)
 
         categories = {}
         results = map_threads(read, rest, n_jobs, self.n_rows * len(rest))
@@ -186,26 +195,34 @@ class Source:
         return blocks
 
 
-def find_column(names: Sequence[Name], name: object) -> int:
-    """Return the position of a column given by name, or else by position (-1 is the last)."""
-    if isinstance(name, str | Integral) and not isinstance(name, bool):
-        if name in names:
-            return names.index(name)
-        by_position = isinstance(name, Integral) and (int(name) < 0 or isinstance(names[0], str))
-        if by_position and -len(names) <= int(name) < len(names):
-            return int(name) % len(names)
-    close = get_close_matches(str(name), map(str, names), n=1) if isinstance(name, str) else []
-    hint = f"Did you mean {close[0]!r}?" if close else f"The columns are {_listing(names)}."
-    raise InputError(f"There is no column {name!r}. {hint}")
+def _check_fractions(values: Array, limit: float, name: Name) -> None:
+    """One value past the limit may be a real outlier, but not one in ten."""
+    beyond = values[np.isfinite(values) & (np.abs(values) > limit)]
+    if len(beyond) > np.count_nonzero(~np.isnan(values)) / 10:
+        raise InputError(
+            f"Column {name!r} held percentages in fitting, with 12% read as 0.12, but now holds "
+            f"{beyond[0]:g}. Write the '%' sign, or divide the column by 100."
+        )
+
+
+def _are_amounts(levels: Sequence[str]) -> bool:
+    return bool(levels) and all(map(is_amount, levels))
+
+
+def _check_order(table: Table) -> None:
+    """Refuse an array that has numbers in the place of a column of words."""
+    for j, column in table.categories.items():
+        name = table.schema.names[j]
+        known = table.schema.levels[name].names if name in table.schema.levels else ()
+        if known and not any(map(is_amount, known)) and _are_amounts(column.levels):
+            raise InputError(
+                f"Column {j} of the array holds numbers, but in fitting it was {name!r}, which "
+                "held text. Give a frame, or put the columns in their fitted order."
+            )
 
 
 def _columns_at(frame: Any, positions: list[int]) -> Any:
     return frame if positions == list(range(frame.shape[1])) else frame[:, positions]
-
-
-def _listing(names: Sequence[Name]) -> str:
-    more = f" and {len(names) - 12:,} more" if len(names) > 12 else ""
-    return ", ".join(map(repr, names[:12])) + more
 
 
 def _plain_name(name: object) -> Name:
@@ -227,7 +244,7 @@ def _as_frame(X: Any) -> Any:
 
 
 def _as_matrix(X: Any) -> Array:
-    if sparse.issparse(X):
+    if is_sparse(X):
         raise InputError("This does not take sparse input. Convert it with .toarray() first.")
     if isinstance(X, np.ma.MaskedArray):
         X = X.filled(np.nan) if X.dtype.kind == "f" else np.array(X.tolist(), dtype=object)

@@ -7,7 +7,6 @@ from typing import Any
 
 import narwhals as nw
 import numpy as np
-from sklearn.exceptions import DataConversionWarning
 
 from coarsely.core.errors import InputError
 from coarsely.core.kernels import frozen
@@ -41,6 +40,8 @@ def as_vector(y: Any, n_rows: int, name: str = "y") -> Any:
             y = np.asarray(y, dtype=object) if array.dtype.kind in "US" else array
     if isinstance(y, np.ndarray):
         if y.ndim == 2 and y.shape[1] == 1:
+            from sklearn.exceptions import DataConversionWarning
+
             message = "A column-vector y was passed when a 1d array was expected."
             warnings.warn(message, DataConversionWarning, stacklevel=3)
             y = y[:, 0]
@@ -113,25 +114,11 @@ def check_classes(classes: Array, *, binary: bool = False) -> None:
     check_limit("The number of classes", len(classes), MAX_CLASSES, "Is the target an identifier?")
 
 
-def read_labels(
-    y: Any, n_rows: int, *, binary: bool = False, weights: Floats | None = None
-) -> Labels:
-    """Read class labels: none missing, and at least two classes that carry weight."""
+def read_labels(y: Any, n_rows: int) -> Labels:
+    """Read the labels of two classes."""
     labels = encode_labels(y, n_rows)
-    check_classes(labels.classes, binary=binary)
-    if weights is not None:
-        check_classes(labels.classes[np.bincount(labels.codes, weights) > 0], binary=binary)
+    check_classes(labels.classes, binary=True)
     return labels
-
-
-def read_weights(sample_weight: Any, n_rows: int) -> Floats | None:
-    """Read frequency weights: a weight of 2 counts as two rows, and 0 as none."""
-    if sample_weight is None:
-        return None
-    weights = checked_weights(sample_weight, n_rows)
-    if not weights.any():
-        raise InputError("sample_weight is zero for every row. Give some row a positive weight.")
-    return weights
 
 
 def checked_weights(sample_weight: Any, n_rows: int) -> Floats:

@@ -2,50 +2,35 @@
 
 import hashlib
 import json
-from dataclasses import dataclass
+from collections.abc import Callable
 from os import PathLike
 from pathlib import Path
-from typing import Any, Literal, NamedTuple
+from typing import Any, TypeVar
 
-from pydantic import TypeAdapter, ValidationError
+from pydantic import ValidationError
+from pydantic.json_schema import models_json_schema
 
 from coarsely.core.errors import InputError
 from coarsely.core.limits import MAX_MODEL_BYTES, check_limit
-from coarsely.export.json_state import dump_estimator, dump_state, load_estimator, stored_type
-from coarsely.export.json_values import Json, Strict
-from coarsely.files.options import Habits
+from coarsely.export.documents import version_1
+from coarsely.export.documents.estimators import KINDS, from_json, is_fitted, read_document, to_json
+from coarsely.export.documents.points import Points
+from coarsely.export.documents.values import Json, require
 from coarsely.files.writing import write_text
+from coarsely.points.training import Fitted
+
+Result = TypeVar("Result")
 
 FORMAT = "coarsely model"
-VERSION = 1
+VERSION = 2
 _LINE_WIDTH = 100
-
-
-@dataclass(frozen=True)
-class Origin:
-    """What `coarsely fit` knows of the file that it read."""
-
-    target: str
-    habits: Habits
-
-
-class Saved(NamedTuple):
-    model: Any
-    origin: Origin | None = None
-
-
-class _Document(Strict):
-    format: Literal["coarsely model"]
-    version: Literal[1]
-    origin: dict[str, Any] | None
-    model: dict[str, Any]
 
 
 def save(obj: Any, path: str | PathLike[str]) -> None:
     """Write a fitted estimator to a JSON file, which is replaced whole or not at all.
 
     Args:
-        obj: Any fitted estimator of coarsely, a `Pipeline` of them and `StandardScaler`, or a
+        obj: A `PointsModel`, any fitted estimator, a `Pipeline` of them and `StandardScaler`, or a
             `OneVsRestClassifier` of one.
         path: The file to write.
 
@@ -57,7 +42,7 @@ def save(obj: Any, path: str | PathLike[str]) -> None:
         >>> load(path).predict([[3]]).tolist()
         ['yes']
     """
-    write_text(Path(path), model_text(Saved(obj)))
+    write_text(Path(path), model_text(obj))
 
 
 def load(path: str | PathLike[str]) -> Any:
@@ -66,30 +51,49 @@ def load(path: str | PathLike[str]) -> Any:
     Raises:
         InputError: If the file is cut short, edited, of another kind or from a newer release.
     """
-    return read_model(Path(path)).model
+    return _read(Path(path), _estimator)
 
 
-def model_text(saved: Saved) -> str:
-    content = {
-        "format": FORMAT,
-        "version": VERSION,
-        "origin": dump_state(saved.origin),
-        "model": dump_estimator(saved.model),
-    }
-    if not _is_fitted(saved.model):
-        raise InputError(f"This {type(saved.model).__name__} is not fitted. Call fit, then save.")
-    _build(content)  # a file that would not load must not replace one that does
+def load_points(path: Path) -> Fitted | None:
+    """Return a card or a CALF model as a value, without scikit-learn. Other kinds give None."""
+
+    def build(model: Json) -> Fitted | None:
+        document = read_document(model)
+        return document.fitted() if isinstance(document, Points) else None
+
+    return _read(path, build)
+
+
+def model_text(obj: Any) -> str:
+    content = {"format": FORMAT, "version": VERSION, "model": to_json(obj)}
+    if not is_fitted(obj):
+        raise InputError(f"This {type(obj).__name__} is not fitted. Call fit, then save.")
+    _built(content, _estimator)  # a file that would not load must not replace one that does
     text = _pretty(content | {"checksum": checksum(content)}) + "\n"
     text = text.encode(errors="backslashreplace").decode()
     _check_size(len(text.encode()))
     return text
 
 
-def read_model(path: Path) -> Saved:
+def json_schema() -> Json:
+    """Return the JSON Schema of the file."""
+    documents = [(kind.document, "validation") for kind in KINDS.values()]
+    references, definitions = models_json_schema(documents)  # type: ignore[arg-type]
+    kinds = [
+        reference | {"properties": {"kind": {"const": name}}}
+        for name, reference in zip(KINDS, references.values(), strict=True)
+    ]
+    keys = {"format": {"const": FORMAT}, "version": {"const": VERSION}, "model": {"oneOf": kinds}}
+    keys["checksum"] = {"type": "string", "pattern": "^[0-9a-f]{64}$"}
+    head = {"$schema": "https://json-schema.org/draft/2020-12/schema", "title": FORMAT}
+    return head | {"type": "object", "properties": keys, "required": list(keys)} | definitions
+
+
+def _read(path: Path, build: Callable[[Json], Result]) -> Result:
     try:
         _check_size(path.stat().st_size)
         with path.open("rb") as stream:
-            return _build(_verified(stream.read(MAX_MODEL_BYTES)))
+            return _built(_verified(stream.read(MAX_MODEL_BYTES)), build)
     except InputError as error:
         raise type(error)(f"{path}: {error}") from None
     except OSError as error:
@@ -134,14 +138,16 @@ def _verified(raw: bytes) -> Json:
     return content
 
 
-def _build(content: Json) -> Saved:
+def _estimator(model: Json) -> Any:
+    estimator = from_json(model)
+    require(is_fitted(estimator), "it is not fitted")
+    return estimator
+
+
+def _built(content: Json, build: Callable[[Json], Result]) -> Result:
     try:
-        document = _Document.model_validate(content)
-        origin = TypeAdapter(stored_type(Origin | None)).validate_python(document.origin)
-        model = load_estimator(document.model)
-        if _is_fitted(model):
-            return Saved(model, origin)
-        cause = "it is not fitted"
+        require(content["version"] in (1, VERSION), "its version is not known")
+        return build(version_1.upgraded(content) if content["version"] == 1 else content["model"])
     except ValidationError as error:
         first = error.errors()[0]
         place = ".".join(str(part) for part in first["loc"] if "[" not in str(part))
@@ -155,14 +161,8 @@ def _build(content: Json) -> Saved:
         AttributeError,
         RecursionError,
     ) as error:
-        cause = str(error)
+        cause = f"it lacks {error}" if isinstance(error, KeyError) else str(error)
     raise InputError(f"The model is not valid ({cause[:300]}). Fit it again.")
-
-
-def _is_fitted(model: Any) -> bool:
-    if hasattr(model, "steps"):
-        return all(step in (None, "passthrough") or _is_fitted(step) for _, step in model.steps)
-    return any(name.endswith("_") for name in vars(model))
 
 
 def _pretty(data: Json, margin: str = "") -> str:
@@ -170,7 +170,7 @@ def _pretty(data: Json, margin: str = "") -> str:
     line = json.dumps(data, ensure_ascii=False, allow_nan=False)
     items = data.values() if isinstance(data, dict) else data if isinstance(data, list) else ()
     nested = isinstance(data, dict) or any(isinstance(item, dict | list) for item in items)
-    if not nested or len(margin + line) <= _LINE_WIDTH - 20:
+    if not nested or len(margin + line) <= _LINE_WIDTH - 12:
         return line
     inner = margin + "  "
     keys = [f"{json.dumps(key)}: " for key in data] if isinstance(data, dict) else [""] * len(data)

@@ -6,13 +6,12 @@ from typing import Protocol
 
 import polars as pl
 
-from coarsely.files.missing import AMONG_NUMBERS
+from coarsely.data.levels import BLANKS, NUMBER_GAPS
 
 # These columns go with the cells. They clash with no name, since no name holds a line break.
 LINE = "\nline"
 N_CELLS = "\ncells"
 
-BLANKS = " \t\r\n\0\u00a0\u202f\u200b\ufeff"
 COMMENT_MARKS = ("#", "%", "//", "```")
 
 _VALUE = re.compile(r"[-+(\u2212$€£¥ ]*[.,]?\d[\d.,:/' \u00a0T+-]*([eE][-+]?\d+)?[ %$€£)Z]*")
@@ -55,4 +54,4 @@ def is_value(cell: str) -> bool:
 
 def is_word(cell: str) -> bool:
     """Tell whether a cell is neither a value nor a missing value."""
-    return not is_value(cell) and cell.lower() not in AMONG_NUMBERS
+    return not is_value(cell) and cell.lower() not in NUMBER_GAPS

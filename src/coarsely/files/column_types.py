@@ -1,7 +1,7 @@
 """Decide what each column of text is: numbers, dates, Booleans or categories."""
 
-from collections.abc import Collection, Mapping
-from typing import NamedTuple, NoReturn
+from collections.abc import Mapping
+from typing import Any, NamedTuple, NoReturn
 
 import numpy as np
 import polars as pl
@@ -9,16 +9,17 @@ import polars.selectors as cs
 
 from coarsely.core.errors import InputError
 from coarsely.core.types import EXACT_INTEGERS, Array, Kind
+from coarsely.data.levels import BLANKS, NUMBER_GAPS, TRUTHS, joined_levels, stray_word
+from coarsely.data.schema import Notation, Schema
+from coarsely.data.written import unit_advice
 from coarsely.data.written_dates import DATE_START, date_readings
 from coarsely.data.written_numbers import ONE_GROUP, number_readings
-from coarsely.files.cells import BLANKS, LINE
-from coarsely.files.missing import AMONG_NUMBERS
-from coarsely.files.options import Habits, ReadOptions
-from coarsely.files.text_columns import as_categories, holds_place_codes, retyped_words, tidied
+from coarsely.files.cells import LINE
+from coarsely.files.options import ReadOptions
 
 _WAYS = {"decimal": ("point", "comma"), "dates": ("dmy", "mdy")}
 _TRUTHS = {"true": True, "false": False}
-_ANSWERS = _TRUTHS | {"1": True, "0": False, "1.0": True, "0.0": False, "yes": True, "no": False}
+_ANSWERS = TRUTHS | {"1.0": True, "0.0": False}
 
 
 class _Readings(NamedTuple):
@@ -36,29 +37,23 @@ class ColumnTyper:
     """
 
     def __init__(
-        self,
-        options: ReadOptions,
-        separator: str | None,
-        earlier: Habits | None = None,
-        levels: Mapping[str, Collection[str]] | None = None,
+        self, options: ReadOptions, separator: str | None, schema: Schema | None = None
     ) -> None:
-        self._options, self._separator, self._levels = options, separator, levels or {}
-        self._earlier = earlier or Habits()
+        """With a model's `schema`, its levels are left for the model to read."""
+        self._options, self._separator, self._schema = options, separator, schema
+        self._earlier = schema.notation if schema else Notation()
         self._missing = tuple(dict.fromkeys(options.missing + self._earlier.missing))
-        self._units = dict(self._earlier.units)
-        self._codes = set(self._earlier.codes)
-        self._judged: set[str] | None = None if earlier else set()
+        self._units: dict[str, str] = {}
         self._shown: set[str] = set()
         self._chosen: dict[str, str] = {}
         self._cells = pl.DataFrame()
         self.notes: dict[str, None] = {}
 
     @property
-    def habits(self) -> Habits:
+    def notation(self) -> Notation:
         used = self._shown | set(self._chosen.values())
-        decimal, dates = (_only(used.intersection(ways)) for ways in _WAYS.values())
-        codes = tuple(sorted(self._codes))
-        return Habits(self._separator, decimal, dates, self._missing, self._units, codes)
+        ways: list[Any] = [_only(used.intersection(ways)) for ways in _WAYS.values()]
+        return Notation(ways[0], ways[1], self._missing, self._units, self._separator)
 
     def convert(self, cells: pl.DataFrame, kinds: Mapping[str, Kind]) -> pl.DataFrame:
         """Convert each column of text but LINE, to its kind if it has one in `kinds`."""
@@ -77,10 +72,7 @@ class ColumnTyper:
         table = pl.DataFrame(table.to_dict() | settled)
         self._cells = pl.DataFrame()  # a folder has a typer for each block, so keep no rows
         # --missing -999 also means -999.0, and the number that Parquet stores.
-        codes = (
-            pl.Series(self._missing, dtype=pl.String).cast(pl.Float64, strict=False).drop_nulls()
-        )
-        if len(codes):
+        if len(codes := pl.Series(self.notation.missing_numbers)):
             coded = cs.numeric().cast(pl.Float64).is_in(codes.implode())
             table = table.with_columns(pl.when(~coded).then(cs.numeric()))
         return table
@@ -90,9 +82,11 @@ class ColumnTyper:
     ) -> pl.Series | _Readings:
         if floats is not None and (plain := self._plain(cells, floats, kind)) is not None:
             return plain
-        distinct = cells.unique().drop_nulls()
+        if kind == "category" and self._schema:
+            return cells
         if kind != "category":
-            table = pl.DataFrame({"cell": distinct, "text": tidied(distinct)})
+            distinct = cells.unique().drop_nulls()
+            table = pl.DataFrame({"cell": distinct, "text": distinct.str.strip_chars(BLANKS)})
             table = table.filter(~_is_gap(table["text"]))
             truths = _ANSWERS if kind == "boolean" else _TRUTHS
             answers = table["text"].head(100).str.to_lowercase()
@@ -100,7 +94,7 @@ class ColumnTyper:
                 return _mapped(cells, table["cell"], answers.replace_strict(truths))
             if (readings := self._spelled(cells, table, kind)) is not None:
                 return readings
-        return self._category(cells, distinct, join_cases=kind is None)
+        return self._category(cells, declared=kind is not None)
 
     def _plain(self, cells: pl.Series, floats: pl.Series, kind: Kind | None) -> pl.Series | None:
         """Read a column of bare numbers that has only one reading. Most columns end here."""
@@ -186,12 +180,12 @@ class ColumnTyper:
         if given := getattr(self._options, option):
             return str(given)
         shown = self._shown.intersection(_WAYS[option])
-        dotted = option == "decimal" and not table["text"].str.contains(",").any()
-        if dotted and self._separator != ";" and "comma" not in shown:
-            return "point"
-        place = self._place(name, table["cell"])
         alike = self._earlier.separator == self._separator and not shown
         way = _only(shown) or (getattr(self._earlier, option) if alike else None)
+        dotted = option == "decimal" and not table["text"].str.contains(",").any()
+        if dotted and self._separator != ";" and "comma" not in {*shown, way}:
+            return "point"
+        place = self._place(name, table["cell"])
         if way is None:
             first, second = _WAYS[option]
             raise InputError(
@@ -215,8 +209,10 @@ class ColumnTyper:
 
     def _check_units(self, name: str, table: pl.DataFrame) -> None:
         for unit in table["unit"].drop_nulls().unique().sort():
+            place = self._place(name, table.filter(unit=unit)["cell"])
+            if self._schema and not self._schema.takes_unit(name, unit):
+                raise InputError(f"{place}, but {unit_advice(name, self._schema)}")
             if self._units.setdefault(name, unit) != unit:
-                place = self._place(name, table.filter(unit=unit)["cell"])
                 raise InputError(
                     f"{place}, but its other values are in {self._units[name]!r}. Convert them to "
                     f"one unit, or give --category {name!r}."
@@ -229,20 +225,24 @@ class ColumnTyper:
                 )
             self.notes[f"Column {name!r} holds percentages: 12% is read as 0.12."] = None
 
-    def _category(self, cells: pl.Series, distinct: pl.Series, *, join_cases: bool) -> pl.Series:
-        name = cells.name
-        if self._judged is not None and name not in self._judged:
-            self._judged.add(name)
-            if holds_place_codes(name, tidied(distinct.sort().head(1000))):
-                self._codes.add(name)
-        known = self._levels.get(name, ())
-        if join_cases and (retyped := retyped_words(cells, distinct)):
-            known, (word, same) = set(retyped.values()), next(iter(retyped.items()))
+    def _category(self, cells: pl.Series, *, declared: bool) -> pl.Series:
+        """Name the levels. A column that the user declared says so by its type, where it must."""
+        name, (texts, sizes) = cells.name, cells.drop_nulls().alias("").value_counts()
+        listed, counts = texts.to_list(), sizes.to_list()
+        levels = pl.Series(joined_levels(name, listed, counts, declared=declared), dtype=pl.String)
+        changed = levels.ne_missing(texts)
+        retyped = (changed & (levels.str.len_chars() == texts.str.len_chars())).arg_true()
+        if len(retyped):
+            word, same = min(zip(texts[retyped], levels[retyped], strict=True))
             self.notes[
                 f"Column {name!r} has words in several letter cases: {word!r} is read as {same!r}. "
                 f"--category {name!r} keeps them apart."
             ] = None
-        return as_categories(cells, distinct, keep_na=name in self._codes, known=known)
+        if changed.any():
+            cells = cells.replace(texts.filter(changed), levels.filter(changed))
+        kept = levels.drop_nulls().unique().to_list()
+        is_plain = len(set(map(str.lower, kept))) == len(kept) and stray_word(kept) is None
+        return cells if is_plain else cells.cast(pl.Categorical)
 
     def _refuse_words(self, name: str, words: pl.Series, what: str, kind: Kind | None) -> NoReturn:
         count, word = self._cells[name].is_in(words.implode()).sum(), self._line(name, words)[1]
@@ -266,7 +266,7 @@ def _only(ways: set[str]) -> str | None:
 
 
 def _is_gap(texts: pl.Series) -> pl.Series:
-    return texts.str.head(12).str.to_lowercase().is_in(AMONG_NUMBERS)
+    return texts.str.head(12).str.to_lowercase().is_in(NUMBER_GAPS)
 
 
 def _all_read(cells: pl.Series, floats: pl.Series) -> bool:

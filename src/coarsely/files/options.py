@@ -1,6 +1,6 @@
 """What settles a file that can be read in two ways."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 from coarsely.core.checks import check_choice, check_int, refuse
 from coarsely.core.types import DateOrder, DecimalMark
@@ -36,20 +36,6 @@ class ReadOptions:
     @property
     def delimiter(self) -> str | None:
         return self.separator and _SEPARATOR_NAMES.get(self.separator, self.separator)
-
-
-@dataclass(frozen=True)
-class Habits:
-    """How a file spelled its values. A model keeps this, to read later files the same way."""
-
-    separator: str | None = None
-    decimal: str | None = None
-    dates: str | None = None
-    missing: tuple[str, ...] = ()
-    units: dict[str, str] = field(default_factory=dict)
-    """The currency, percent sign or unit beside the numbers of each column that had one."""
-    codes: tuple[str, ...] = ()
-    """The columns in which NA is a code like any other."""
 
 
 def _is_mark(text: object) -> bool:

@@ -12,13 +12,13 @@ import polars as pl
 
 from coarsely.core.errors import InputError
 from coarsely.core.types import DateOrder, DecimalMark, Kind
-from coarsely.data.table import find_column
+from coarsely.data.schema import Notation, Schema, find_column
 from coarsely.files.cells import LINE
 from coarsely.files.column_types import ColumnTyper
 from coarsely.files.delimited import TextGrid
 from coarsely.files.formats import find_format
 from coarsely.files.header import clean_name
-from coarsely.files.options import Habits, ReadOptions
+from coarsely.files.options import ReadOptions
 from coarsely.files.parquet import ParquetRows
 from coarsely.files.rows import GridRows
 from coarsely.files.sources import STANDARD_INPUT, open_bytes
@@ -106,8 +106,8 @@ class TableFile:
         return [*self._rows.notes, *self._typer.notes]
 
     @property
-    def habits(self) -> Habits:
-        return self._typer.habits
+    def notation(self) -> Notation:
+        return self._typer.notation
 
     def find(self, name: str) -> str:
         """Return the file's name for a column, which may be given in another letter case."""
@@ -136,13 +136,15 @@ class TableFile:
                 raise InputError("No column is left to read.")
             return self._convert(cells.select(*names, LINE), texts).rechunk()
 
-    def batches(
-        self,
-        kinds: Mapping[str, Kind],
-        earlier: Habits | None = None,
-        levels: Mapping[str, Collection[str]] | None = None,
-    ) -> Iterator[Batch]:
-        """Read the columns of a model in its own names and kinds, as it read them in fitting."""
+    def batches(self, schema: Schema, columns: Collection[int]) -> Iterator[Batch]:
+        """Read some columns of a model in its own names and kinds, as it read them in fitting."""
+        if not schema.named and len(self.names) != len(schema.names):
+            raise InputError(
+                f"The model was fitted on {len(schema.names)} columns with no names, and the file "
+                f"has {len(self.names)}. Give a file of those columns alone, in their order."
+            )
+        names = list(map(str, schema.names)) if schema.named else self.names
+        kinds = {names[j]: schema.kinds[j] for j in columns}
         absent = [name for name in kinds if self._match(name) is None]
         if absent:
             raise InputError(
@@ -150,7 +152,7 @@ class TableFile:
                 f"which the file lacks. It has {', '.join(map(repr, self.names[:20]))}. Add or "
                 "rename them, or give --header LINE if the names are on another line."
             )
-        self._typer = ColumnTyper(self._options, self._rows.separator, earlier, levels)
+        self._typer = ColumnTyper(self._options, self._rows.separator, schema)
         sources = {name: self.find(name) for name in kinds}
         with self._blaming():
             for cells in self._filled_blocks():
@@ -170,7 +172,7 @@ class TableFile:
             reader._rows = rows
             if not readers:
                 reader.read()
-            reader._typer = ColumnTyper(self._options, None, self.habits)
+            reader._typer = ColumnTyper(self._options, None, Schema((), (), True, self.notation))
             readers.append(reader)
         return readers
 

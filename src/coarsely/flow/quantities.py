@@ -16,7 +16,7 @@ from coarsely.core.limits import MAX_LAGS
 from coarsely.core.notebook import one_row
 from coarsely.core.types import Floats, Name
 from coarsely.data.estimator import TableEstimator
-from coarsely.data.table import Schema
+from coarsely.data.schema import Schema
 from coarsely.flow.embedding import Embedding, past
 from coarsely.flow.measures import Measure
 from coarsely.flow.measures.base import Estimate

@@ -9,7 +9,8 @@ from coarsely.core.errors import InputError
 from coarsely.core.types import Array, Floats, Ints, Name
 from coarsely.data.categories import Categories
 from coarsely.data.columns import read_column, stored_kind
-from coarsely.data.table import Schema, Source
+from coarsely.data.schema import Schema
+from coarsely.data.table import Source
 
 
 class Recording:

@@ -1,59 +1,15 @@
-"""From a model's raw points to log-odds, probabilities and labels."""
-
-from abc import ABC, abstractmethod
-from typing import Any
+"""Fit the link from a model's totals to the log-odds of its event."""
 
 import numpy as np
-from scipy.special import expit, logit
-from sklearn.base import ClassifierMixin
+from scipy.special import logit
 
-from coarsely.core.threads import map_threads, spans
+from coarsely.core.blas import one_blas_thread
 from coarsely.core.types import Array, Floats
+from coarsely.models.newton import fit_logistic
+from coarsely.points.links import Logistic
 
-_TILE_ROWS = 32_768
-_MAX_STEPS = 100
 _FENCE_WIDTHS = 3
 _FAINT_SLOPE = 1e-3
-
-
-class PointsClassifier(ClassifierMixin, ABC):
-    """A binary classifier whose log-odds are `slope_ * points(X) + intercept_`."""
-
-    classes_: Array
-    slope_: float
-    intercept_: float
-    n_jobs: int | None
-
-    @abstractmethod
-    def points(self, X: Any) -> Array:
-        """Return each row's raw sum. More points speak for `classes_[1]`."""
-
-    def decision_function(self, X: Any) -> Floats:
-        """Return the log-odds of `classes_[1]`."""
-        log_odds: Floats = self.points(X) * self.slope_
-        log_odds += self.intercept_
-        return log_odds
-
-    def predict_proba(self, X: Any) -> Floats:
-        """Return the probability of each class, one column for each of `classes_`."""
-        log_odds = self.decision_function(X)
-        both = np.empty((len(log_odds), 2))
-
-        def fill(rows: slice) -> None:
-            np.subtract(1.0, expit(log_odds[rows], out=both[rows, 1]), out=both[rows, 0])
-
-        map_threads(fill, spans(len(both), _TILE_ROWS), self.n_jobs, len(both))
-        return both
-
-    def predict(self, X: Any) -> Array:
-        """Return the more probable class."""
-        positive = self.decision_function(X) > 0
-        return self.classes_.take(positive.view(np.uint8))
-
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.classifier_tags.multi_class = False
-        return tags
 
 
 def fit_calibration(
@@ -80,7 +36,10 @@ def fit_calibration(
     if unit < 1e-300:  # no finite slope could tell these points apart
         return 0.0, base
     x = (np.clip(points, low, high) - middle) / unit
-    slope, intercept = _logistic_fit(x, targets, shares, base)
+    design, start = np.array([np.ones(len(x)), x]).T, np.array([base, 0.0])
+    with one_blas_thread():
+        fit = fit_logistic(design, shares, shares * targets, start, np.full(2, 1e-30), 1e-14)
+    intercept, slope = fit.coef.tolist()
     if slope < _FAINT_SLOPE:
         slope, intercept = _FAINT_SLOPE, base
     return slope / unit, intercept - slope / unit * middle
@@ -105,27 +64,7 @@ def _fences(points: Floats, weights: Floats) -> tuple[float, float, float]:
     )
 
 
-def _logistic_fit(x: Floats, targets: Floats, shares: Floats, base: float) -> tuple[float, float]:
-    """Maximise the likelihood by Newton's method, halving any step that overshoots."""
-    line, step, loss = np.array([0.0, base]), np.zeros(2), np.inf
-    for _ in range(_MAX_STEPS):
-        z = (line[0] + step[0]) * x + (line[1] + step[1])
-        tail = np.exp(-np.abs(z))
-        larger = 1 / (1 + tail)
-        new_loss = (shares * (np.maximum(z, 0) - np.log(larger) - targets * z)).sum()
-        if not new_loss <= loss + 1e-13:
-            step /= 2
-            continue
-        line, loss = line + step, new_loss
-        smaller = tail * larger
-        errors = shares * (targets - np.where(z > 0, larger, smaller))
-        curvature = shares * larger * smaller
-        # About this centre the slope and the intercept do not interact.
-        centre = (curvature * x).sum() / curvature.sum()
-        apart = x - centre
-        turn = (errors * apart).sum() / (curvature * apart * apart).sum()
-        step = np.array([turn, errors.sum() / curvature.sum() - turn * centre])
-        if np.abs(step).max() < 1e-6 * (1 + abs(line[0])):
-            line += step
-            break
-    return float(line[0]), float(line[1])
+def link_for_totals(totals: Array, counts: Floats) -> Logistic:
+    """Calibrate a card, given the non-events and the events at each distinct total."""
+    labels = np.repeat([0, 1], len(totals))
+    return Logistic(*fit_calibration(np.tile(totals, 2), labels, counts.T.ravel()))

@@ -10,7 +10,7 @@ from coarsely.binning.base import Binner
 from coarsely.binning.bins import ColumnBins
 from coarsely.binning.tables import bin_table, summary_row
 from coarsely.core.types import Name
-from coarsely.counts.target import Target
+from coarsely.data.outcome import Target
 from coarsely.plots.style import BLUE, PALE, as_label, as_text, styled
 from coarsely.screening.selector import Chi2Selector
 

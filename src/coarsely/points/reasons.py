@@ -1,33 +1,39 @@
-"""Why each row scored as it did: the columns where it lost the most against the best case."""
+"""Why each row scored as it did: the columns where it lost the most against their baselines."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
-from coarsely.binning.bins import value_text
+from coarsely.binning.bins import ColumnBins, value_text
 from coarsely.core.checks import check_int
+from coarsely.core.errors import InputError
 from coarsely.core.limits import MAX_REASONS
-from coarsely.core.types import Array, Ints
+from coarsely.core.types import Array, Ints, Name
 from coarsely.data.frames import frame_like, result_frame
+from coarsely.data.precision import as_printed
 from coarsely.data.table import Source, Table
-from coarsely.points.model import Card
+from coarsely.points.model import PointsModel
 
 
-def find_reasons(card: Card, toward_risk: int, X: Any, n: int, n_jobs: int | None) -> Any:
+def find_reasons(model: PointsModel, X: Any, n: int, n_jobs: int | None = None) -> Any:
+    """Return a frame of each row's `n` worst columns: name, value, and points lost."""
     n = check_int("n", n, 1, MAX_REASONS)
+    if not model.is_card:
+        raise InputError("Only a card gives reasons, and this is a CALF model.")
     source = Source(X)
-    table = source.read_like(card.schema, "The card", only=card.bins, n_jobs=n_jobs)
-    lost = np.zeros((len(card.bins) + 1, table.n_rows), np.int32)  # the last row is "no reason"
-    lost[:-1] = toward_risk * card.to_points(table, n_jobs)
-    lost[:-1] -= np.array([_best_case(card, j, toward_risk) for j in card.bins], np.int32)[:, None]
-    names = np.array([*(str(card.schema.names[j]) for j in card.bins), None], object)
+    table = model.read(source, n_jobs)
+    starts = np.array([baseline(model, j) for j in model.columns], np.int32)
+    lost = np.zeros((len(starts) + 1, table.n_rows), np.int32)  # the last row is "no reason"
+    lost[:-1] = model.direction * (model.column_points(table, n_jobs) - starts[:, None])
+    names = np.array([*(str(model.schema.names[j]) for j in model.columns), None], object)
     every, columns = np.arange(table.n_rows), dict[str, Any]()
     for rank in range(1, n + 1):
         worst = lost.argmax(axis=0)
         points = np.maximum(lost[worst, every], 0)
         lost[worst, every], worst[points == 0] = 0, -1
         values = np.full(table.n_rows, None)
-        for place, j in enumerate(card.bins):
+        for place, j in enumerate(model.columns):
             rows = np.flatnonzero(worst == place)
             values[rows] = _as_text(table, j, rows)
         stem = f"reason_{rank}"
@@ -37,17 +43,30 @@ def find_reasons(card: Card, toward_risk: int, X: Any, n: int, n_jobs: int | Non
     return result_frame({name: values.tolist() for name, values in columns.items()})
 
 
-def _best_case(card: Card, column: int, toward_risk: int) -> int:
-    """Return the lowest risk points among the slots that real rows have been in."""
-    seen = card.bins[column].counts.any(axis=1)
-    return int((toward_risk * card.slot_points[column])[seen].min())
+def baseline(model: PointsModel, column: int) -> int:
+    """Return the points that a column's reasons are measured against."""
+    safest = _safest(model, model.slot_points[column])
+    return model.baselines.get(model.schema.names[column], safest)
+
+
+def safest_seen(model: PointsModel, bins: Mapping[int, ColumnBins]) -> dict[Name, int]:
+    """Return baselines: each column's safest points, among the bins that training rows were in."""
+    return {
+        model.schema.names[j]: _safest(model, model.points_in(j, own)[own.counts.any(axis=1)])
+        for j, own in bins.items()
+    }
+
+
+def _safest(model: PointsModel, points: Ints) -> int:
+    return int(points.max() if model.higher_is_safer else points.min())
 
 
 def _as_text(table: Table, column: int, rows: Ints) -> Array:
     if column in table.categories:
         found = table.categories[column]
         return np.array([*found.levels, "missing"], object)[found.codes[rows]]
-    values, places = np.unique(table.numbers.column(column)[rows], return_inverse=True)
-    kind = table.schema.kinds[column]
-    texts = ["missing" if value != value else value_text(value, kind) for value in values.tolist()]
+    stored = table.numbers.only([column]).blocks[0].stored(slice(None))[rows, 0]
+    distinct, places = np.unique(stored, return_inverse=True)
+    kind, values = table.schema.kinds[column], as_printed(distinct).tolist()
+    texts = ["missing" if value != value else value_text(value, kind) for value in values]
     return np.array(texts, object)[places]

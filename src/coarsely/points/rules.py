@@ -1,13 +1,29 @@
-"""The lines of a model that adds up by hand, and their wording."""
+"""The lines of a card, and how to read one back from its text."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+import ast
+import math
+import re
+from dataclasses import dataclass
 
 import numpy as np
 
-from coarsely.binning.bins import CategoryBins, ColumnBins, NumberBins, levels_text, value_text
-from coarsely.core.text import one_line
-from coarsely.core.types import Flags, Ints, Name
+from coarsely.core.errors import InputError
+from coarsely.core.types import Name
+from coarsely.data.columns import as_days
+from coarsely.data.levels import TRUTHS
+from coarsely.data.schema import Schema, find_column, listing, shown_name
+from coarsely.points.conditions import Among, Condition, Equals, Interval, Missing, NumberKind
+
+_QUOTED = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""
+_NAME = rf"(?P<name>{_QUOTED}|[^<>=!]+?)"
+_BUT_NOT = r"(?:, but not (?P<but_not>.+))?"
+_FORMS = [
+    re.compile(rf"{_NAME} +(?P<sign>is(?: not)? missing){_BUT_NOT}"),
+    re.compile(rf"{_NAME} +(?P<sign>(?:not )?in) *\{{(?P<value>.*)\}}"),
+    re.compile(rf"(?P<low>[^<>=!'\"]+?) *<= *{_NAME} *(?P<sign><)(?!=) *(?P<value>.+?){_BUT_NOT}"),
+    re.compile(rf"{_NAME} *(?P<sign>[<>]=?) *(?P<value>[^<>=]+?){_BUT_NOT}"),
+    re.compile(rf"{_NAME} *(?P<sign>!?=) *(?P<value>.+)"),
+]
 
 
 @dataclass(frozen=True)
@@ -15,85 +31,98 @@ class Rule:
     """One line of a card.
 
     Attributes:
-        column: The column that it looks at.
-        text: The condition, such as `age < 30`.
-        points: What a row gets if it meets the condition.
-        slots: The slots of the column's bins that meet it.
-        step: When the search chose it, counted from 0.
+        conditions: What a row must meet: one condition, or two that must both hold.
+        points: What the row then gets.
+        step: When the search chose the line, counted from 0.
     """
 
-    column: Name
-    text: str
+    conditions: tuple[Condition, ...]
     points: int
-    slots: tuple[int, ...]
-    step: int
+    step: int = 0
+
+    @classmethod
+    def parse(cls, text: str, schema: Schema, points: int = 0) -> "Rule":
+        """Read a line as a card prints it, such as `30 <= age < 45` or `job in {clerk, none}`."""
+        try:
+            parts = _split(text.strip(), " and ")
+            return cls(tuple(_condition(part, schema) for part in parts), points)
+        except (ValueError, SyntaxError) as error:
+            raise InputError(f"The line {text!r} cannot be read. {error}") from None
+
+    @property
+    def column(self) -> Name:
+        """The column that it looks at first."""
+        return self.conditions[0].column
+
+    @property
+    def text(self) -> str:
+        """The conditions in words, such as `age < 30`."""
+        return " and ".join(map(str, self.conditions))
 
     def __str__(self) -> str:
         return f"{self.text}: {self.points:+d}"
 
 
-def make_rule(name: Name, bins: ColumnBins, slots: Sequence[int], points: int, step: int) -> Rule:
-    """Word a rule that holds in a run of bins, in a group of levels, or in one other slot."""
-    subject = name if isinstance(name, str) else f"x{name}"
-    if slots[0] == len(bins.counts) - 1:
-        text = f"{subject} is missing"
-    elif isinstance(bins, NumberBins):
-        text = _number_text(subject, bins, slots[0], slots[-1])
-    else:
-        text = _category_text(subject, bins, slots)
-    return Rule(name, one_line(text), int(points), tuple(map(int, slots)), step)
+def _condition(text: str, schema: Schema) -> Condition:
+    found = next(filter(None, (form.fullmatch(text) for form in _FORMS)), None)
+    if found is None:
+        raise InputError("Write it like x < 3, 3 <= x < 8, x = a, x in {a, b} or x is missing.")
+    parts = found.groupdict()
+    names = list(map(shown_name, schema.names))
+    position = find_column(names, _unquoted(parts["name"]))
+    name, kind, sign = schema.names[position], schema.kinds[position], parts["sign"]
+    if sign == "is missing":
+        return Missing(name)
+    negated, value = sign in ("!=", "not in", "is not missing"), parts.get("value", "")
+    values = _split(value, ",") if sign.endswith("in") else [value] * bool(value)
+    if kind == "category":
+        if sign[0] in "<>":
+            raise InputError(f"Column {name!r} holds categories. List them: {name} in {{a, b}}.")
+        return Among(name, _levels(name, values, schema), negated)
+    numbers = tuple(_number(each, kind) for each in values)
+    but_not = tuple(_number(each, kind) for each in _split(parts.get("but_not") or "", " or "))
+    if sign[0] in "<>":
+        cut = numbers[0] if sign in ("<", ">=") else math.nextafter(numbers[0], math.inf)
+        low = _number(parts["low"], kind) if "low" in parts else -math.inf
+        return Interval(name, *((low, cut) if sign[0] == "<" else (cut, math.inf)), but_not, kind)
+    if kind == "boolean" and len(numbers) == 1:
+        is_true = bool(numbers[0]) != negated
+        return Interval(name, *((1.0, math.inf) if is_true else (-math.inf, 1.0)), (), kind)
+    if negated:
+        return Interval(name, but_not=numbers + but_not, kind=kind)
+    return Equals(name, numbers, kind)
 
 
-def _number_text(subject: str, bins: NumberBins, first: int, last: int) -> str:
-    if first >= bins.n_bins:
-        return f"{subject} = {value_text(bins.specials[first - bins.n_bins], bins.kind)}"
-    low, high = np.concatenate([[-np.inf], bins.cuts, [np.inf]])[[first, last + 1]]
-    if first == 0 and last == bins.n_bins - 1:
-        text = f"{subject} is not missing"
-    elif bins.kind == "boolean":
-        text = f"{subject} = {first > 0}"
-    elif last == bins.n_bins - 1:
-        text = f"{subject} >= {value_text(low, bins.kind)}"
-    else:
-        text = f"{value_text(low, bins.kind)} <= " if first else ""
-        text += f"{subject} < {value_text(high, bins.kind)}"
-    inside = [value_text(value, bins.kind) for value in bins.specials if low <= value < high]
-    return f"{text}, but not {' or '.join(inside)}" if inside else text
+def _levels(name: Name, written: list[str], schema: Schema) -> tuple[str, ...]:
+    levels = list(map(_unquoted, written))
+    if (known := schema.levels.get(name)) is None:
+        return tuple(sorted(levels))
+    read = [known.spellings.get(level, level) for level in levels]
+    if unknown := set(read).difference(known.names):
+        raise InputError(
+            f"Column {name!r} has no level {min(unknown)!r}. It has {listing(known.names)}."
+        )
+    return tuple(sorted(set(read)))
 
 
-def _category_text(subject: str, bins: CategoryBins, slots: Sequence[int]) -> str:
-    negated = bins.other in slots
-    levels = [level for level, slot in bins.slot_of.items() if (slot in slots) != negated]
-    if not levels:
-        return f"{subject} is not missing"
-    if len(levels) == 1:
-        return f"{subject} {'!=' if negated else '='} {levels_text(levels)[1:-1]}"
-    return f"{subject} {'not in' if negated else 'in'} {levels_text(sorted(levels))}"
+def _number(text: str, kind: NumberKind) -> float:
+    try:
+        if kind == "date":
+            value = float(as_days(np.array([text], "M8[us]"))[0])
+        else:
+            value = float(TRUTHS[text.lower()] if kind == "boolean" else text)
+    except (ValueError, KeyError):
+        value = math.nan
+    if math.isnan(value):
+        raise InputError(f"{text!r} is not a {kind}.")
+    return value
 
 
-def join_alike(bins: ColumnBins, conditions: Flags) -> ColumnBins:
-    """Join the bins that no condition tells apart. `conditions` has a row of slots for each."""
-    joined: ColumnBins
-    others = len(bins.counts) - bins.n_bins
-    if isinstance(bins, NumberBins):
-        differs = np.diff(conditions[:, : bins.n_bins]).any(axis=0)
-        edges = bins.edges[np.concatenate([[True], differs, [True]])]
-        joined = replace(bins, edges=edges, counts=np.zeros((len(edges) - 1 + others, 2)))
-    else:
-        groups: dict[bytes, tuple[str, ...]] = {}
-        for group, meets in zip(bins.groups[: bins.other], conditions.T, strict=False):
-            groups[meets.tobytes()] = groups.get(meets.tobytes(), ()) + group
-        counts = np.zeros((len(groups) + 1 + others, 2))
-        joined = CategoryBins((*groups.values(), ()), len(groups), bins.specials, counts)
-    np.add.at(joined.counts, slots_within(bins, joined), bins.counts)
-    return joined
+def _split(text: str, separator: str) -> list[str]:
+    """Split a text wherever the separator stands outside quotes."""
+    piece = rf"(?:(?<![^\s,{{=])(?:{_QUOTED})|(?!{separator}).)+"
+    return [part.strip() for part in re.findall(rf"(?:^|{separator})({piece})", text)]
 
 
-def slots_within(fine: ColumnBins, joined: ColumnBins) -> Ints:
-    """Return the slot of `joined` that holds each slot of `fine`."""
-    if isinstance(fine, NumberBins) and isinstance(joined, NumberBins):
-        ordinary = np.searchsorted(joined.cuts, np.append(-np.inf, fine.cuts), side="right")
-    else:
-        assert isinstance(fine, CategoryBins) and isinstance(joined, CategoryBins)
-        ordinary = np.array([joined.slot_of[g[0]] if g else joined.other for g in fine.groups])
-    return np.append(ordinary, np.arange(joined.n_bins, len(joined.counts)))
+def _unquoted(text: str) -> str:
+    return str(ast.literal_eval(text)) if re.fullmatch(_QUOTED, text) else text.strip()

@@ -13,24 +13,22 @@ import numpy as np
 
 from coarsely.core.kernels import frozen, kernel
 from coarsely.core.threads import map_threads, spans
-from coarsely.core.types import Codes, Floats, Ints
+from coarsely.core.types import Codes, Floats, Ints, Name
 from coarsely.data.finite import LARGEST, TILE_VALUES, check_block, count_rows, row_tiles
 from coarsely.data.numbers import Block, Numbers
-from coarsely.data.table import Schema
+from coarsely.data.schema import Schema
 
 _RUN = 64
 
 
 @dataclass(frozen=True)
-class Terms:
-    """Term k is `weights[k] * ((column - centers[k]) / scales[k])`."""
+class Term:
+    """A column that adds `weight * ((value - center) / scale)` to the total."""
 
-    weights: Ints
-    centers: Floats
-    scales: Floats
-
-    def formula(self) -> Floats:
-        return np.column_stack([self.weights, self.centers, self.scales])
+    column: Name
+    weight: int
+    center: float = 0.0
+    scale: float = 1.0
 
 
 class TermColumns:
@@ -68,8 +66,9 @@ class TermColumns:
             check_block(block, rows, self._schema)
             tile[places] = values.T[picks]
 
-    def add_up(self, terms: Terms, n_jobs: int | None) -> Floats:
-        points, formula = np.zeros(self.n_rows), terms.formula()
+    def add_up(self, formula: Floats, n_jobs: int | None) -> Floats:
+        """Return the totals, given a row of weight, center and scale for each term."""
+        points = np.zeros(self.n_rows)
         if isinstance(self._data, Numbers):
             tiles = row_tiles(self._data)
         else:
@@ -81,8 +80,8 @@ class TermColumns:
         map_threads(add, tiles, n_jobs, self._data.size / 4)
         return points
 
-    def staged(self, terms: Terms) -> Iterator[Floats]:
-        points, formula = np.zeros(self.n_rows), terms.formula()
+    def staged(self, formula: Floats) -> Iterator[Floats]:
+        points = np.zeros(self.n_rows)
         values = self.read(slice(0, self.n_rows))
         for k in range(self._n_terms):
             _add(values[k : k + 1], formula[k : k + 1], points)

@@ -2,50 +2,48 @@
 
 import json
 from collections.abc import Sequence
+from dataclasses import astuple
 from typing import Any
 
 import numpy as np
-from scipy.special import expit
 
 from coarsely.binning.bins import CategoryBins, ColumnBins
 from coarsely.binning.tables import bin_table, slots_in_use
-from coarsely.counts.target import Target
-from coarsely.models.calf.text import TextCalf
-from coarsely.models.card.estimator import CardModel
+from coarsely.data.outcome import Target
+from coarsely.points.model import PointsModel
 from coarsely.points.printing import leak_text, printed_totals, risk_text
+from coarsely.points.training import Training
 
 
-def card_parts(model: CardModel, dropped: Sequence[str]) -> dict[str, Any]:
-    card, target = model.card_, Target("classes", model.classes_)
-    columns = [
-        {
-            "name": name,
-            "field": _field(bins),
-            "rules": [rule for rule in card.rules if rule.column == name],
-            "bins": _bin_rows(bins, card.slot_points[j].tolist(), target),
-        }
-        for name, (j, bins) in zip(model.used_columns_, card.bins.items(), strict=True)
-    ]
+def card_parts(model: PointsModel, training: Training, dropped: Sequence[str]) -> dict[str, Any]:
+    target, columns = Target("classes", np.array([False, True])), []
+    for j, bins in training.bins.items():
+        name = model.schema.names[j]
+        rules = [
+            (rule, np.flatnonzero(rule.conditions[0].holds(bins)).tolist())
+            for rule in model.rules
+            if rule.column == name
+        ]
+        rows = _bin_rows(bins, model.points_in(j, bins).tolist(), target)
+        columns.append({"name": name, "field": _field(bins), "rules": rules, "bins": rows})
     left_out: dict[str, list[Any]] = {}
-    for name, why in (model.left_out_ | dict.fromkeys(dropped, "left out with --drop")).items():
+    unused = [*training.left_out.items(), *((name, "left out with --drop") for name in dropped)]
+    for name, why in unused:
         left_out.setdefault(why, []).append(name)
+    totals = printed_totals(model)
+    risks = zip(totals.tolist(), model.link(totals).tolist(), strict=True)
     return {
-        "length": len({rule.step for rule in card.rules}),
+        "length": len({rule.step for rule in model.rules}),
         "columns": columns,
-        "risks": _risks(model, printed_totals(card).tolist()),
+        "risks": [(total, risk, risk_text(risk)) for total, risk in risks],
         "left_out": left_out,
-        "warnings": [leak_text(model.leaks_)] if model.leaks_ else [],
+        "warnings": [leak_text(training.leaks)] if training.leaks else [],
     }
 
 
-def word_parts(model: TextCalf) -> dict[str, Any]:
-    words = list(zip(model.words_, model.weights_.tolist(), model.idf_.tolist(), strict=True))
+def word_parts(model: PointsModel) -> dict[str, Any]:
+    words = list(map(astuple, model.words or ()))
     return {"length": len(words), "words": words, "warnings": []}
-
-
-def _risks(model: CardModel, totals: list[int]) -> list[tuple[int, float, str]]:
-    risks = expit(model.slope_ * np.array(totals) + model.intercept_).tolist()
-    return [(total, risk, risk_text(risk)) for total, risk in zip(totals, risks, strict=True)]
 
 
 def _bin_rows(bins: ColumnBins, points: list[int], target: Target) -> list[dict[str, Any]]:

@@ -13,13 +13,16 @@ from coarsely.core.parts import Whole
 from coarsely.core.text import one_line
 from coarsely.core.types import Codes, Name
 from coarsely.counts.chi_square import expected_counts
-from coarsely.counts.dataset import Dataset, Part
-from coarsely.counts.grid import NO_VALUES, Outcome, bin_codes
-from coarsely.counts.target import NO_TARGET
+from coarsely.counts.dataset import Dataset
+from coarsely.counts.grid import NO_VALUES, bin_codes
 from coarsely.data.frames import library_of, result_frame
-from coarsely.data.table import Source, Table, find_column
+from coarsely.data.levels import Levels
+from coarsely.data.outcome import NO_TARGET, Outcome
+from coarsely.data.rows import Part
+from coarsely.data.schema import find_column
+from coarsely.data.table import Source, Table
 from coarsely.screening.independence import independence
-from coarsely.screening.levels import Levels, count_levels
+from coarsely.screening.levels import LevelCounts, count_levels
 
 
 @dataclass(frozen=True)
@@ -85,9 +88,11 @@ class ChiSquare:
             raise InputError(f"The target {colY!r} has only one class, so nothing can be tested.")
         outcome = Outcome(len(sizes), _class_codes(target, classes))
         levels = _count(feature, outcome, sizes[sizes > 0].min())
-        is_text = levels.kind == "category"
         found = independence(
-            levels.table, is_text=is_text, yates=self.yates, seed=self.random_state
+            levels.table,
+            is_identifier=levels.is_identifier,
+            yates=self.yates,
+            seed=self.random_state,
         )
 
         used, seen = levels.table.any(axis=1), sizes > 0
@@ -133,13 +138,15 @@ def _read_one(source: Source, name: Name) -> Table:
     return source.read(without=set(range(len(source.names))) - {position})
 
 
-def _count(table: Table, outcome: Outcome, smallest_class: float) -> Levels:
+def _count(table: Table, outcome: Outcome, smallest_class: float) -> LevelCounts:
     parts = Whole(Part(0, table, outcome))
-    data = Dataset(table.schema, NO_TARGET, parts, [table.n_rows], [NO_VALUES], None)
+    data = Dataset(
+        table.schema, NO_TARGET, parts, [table.n_rows], [NO_VALUES], None, table.declared
+    )
     return count_levels(data, smallest_class)[0]
 
 
-def _class_codes(table: Table, classes: Levels) -> Codes:
+def _class_codes(table: Table, classes: LevelCounts) -> Codes:
     """Return each row's place in the target's own count table."""
     if classes.cuts is not None:
         return frozen(
@@ -148,5 +155,6 @@ def _class_codes(table: Table, classes: Levels) -> Codes:
     assert classes.values is not None
     place = {level: i for i, level in enumerate(classes.values)}
     column = table.categories[0]
+    column = column.renamed(Levels(tuple(place)).read(column.levels))
     places = np.array([*(place.get(level, 0) for level in column.levels), len(place)])
     return frozen(places.take(column.codes), np.int32)

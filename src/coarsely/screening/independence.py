@@ -49,7 +49,7 @@ class Independence:
         if self.unusable == "constant":
             return "constant: it has only one value"
         if self.unusable == "identifier":
-            return "identifier: it has many levels, with only a row or two in each"
+            return "identifier: nearly every row has a value of its own"
         if p < alpha:
             return f"associated with the target (p {_p_text(p)}, below {alpha:g})"
         return f"no evidence of association (p {_p_text(p)}, not below {alpha:g})"
@@ -59,14 +59,8 @@ def _p_text(p: float) -> str:
     return f"= {p:.2g}" if p > 1e-300 else "< 1e-300"
 
 
-def is_identifier(level_sizes: Floats) -> bool:
-    """Whether a text column has many levels, and most rows in levels of one or two."""
-    few = level_sizes[(level_sizes > 0) & (level_sizes <= 2)]
-    return len(few) >= 10 and bool(few.sum() > level_sizes.sum() / 2)
-
-
 def independence(
-    table: Floats, *, is_text: bool, yates: bool = True, seed: int = 0
+    table: Floats, *, is_identifier: bool, yates: bool = True, seed: int = 0
 ) -> Independence:
     """Test a table with a row for each level (missing last) and a column for each class."""
     sizes = table.sum(axis=1)
@@ -81,7 +75,7 @@ def independence(
         statistic = pearson(observed, expected, yates=True)
 
     test: Test
-    if is_text and is_identifier(sizes[:-1]):
+    if is_identifier:
         return Independence(statistic, dof, 0.0, cramers_v, "none", "identifier")
     if expected.min() >= 1 and 5 * np.count_nonzero(expected < 5) <= expected.size:  # Cochran
         test, log_p = "chi-square (Yates)" if corrected else "chi-square", log_tail(statistic, dof)
@@ -106,9 +100,9 @@ def _no_likelier(chances: Floats, observed: Floats) -> Floats:
 
 
 def _fisher(observed: Floats) -> float:
-    shifts = np.arange(-observed.diagonal().min(), observed[::-1].diagonal().min() + 1)
-    tables = observed + shifts[:, None, None] * np.array([[1, -1], [-1, 1]])
-    return float(np.logaddexp.reduce(_no_likelier(_log_chances(tables, observed), observed)))
+    """Return the log of Fisher's exact p. Where that underflows, this table is nearly all of it."""
+    p = stats.fisher_exact(observed.astype(np.int64)).pvalue
+    return math.log(p) if p > 1e-300 else float(_log_chances(observed, observed))
 
 
 def _monte_carlo(observed: Floats, seed: int) -> tuple[Test, float]:

@@ -6,6 +6,7 @@ from coarsely.binning.bins import interval_labels, value_text
 from coarsely.core.types import Array, Floats, Kind
 from coarsely.counts.cuts import Distinct, quantile_cuts
 from coarsely.counts.dataset import Dataset
+from coarsely.counts.identifiers import names_rows, running_numbers
 
 MOST_LEVELS = 20
 """A numeric column with more distinct values than this is cut at quantiles."""
@@ -15,7 +16,7 @@ _LEAST_EXPECTED = 5
 
 
 @dataclass(frozen=True)
-class Levels:
+class LevelCounts:
     """One column's count table: a row for each level, and a last row for missing."""
 
     table: Floats
@@ -23,6 +24,7 @@ class Levels:
     values: Array | None
     """Each level's text or number, or None if the levels are intervals."""
     cuts: Floats | None = None
+    is_identifier: bool = False
 
     def labels(self) -> list[str]:
         if self.values is None:
@@ -34,7 +36,7 @@ class Levels:
         return [*named, "(missing)"]
 
 
-def count_levels(data: Dataset, smallest_class: float) -> list[Levels]:
+def count_levels(data: Dataset, smallest_class: float) -> list[LevelCounts]:
     """Count each column by class. Few enough quantiles are used to expect 5 rows in each cell."""
     n_bins = max(2, min(_MOST_BINS, int(smallest_class // _LEAST_EXPECTED)))
 
@@ -46,8 +48,10 @@ def count_levels(data: Dataset, smallest_class: float) -> list[Levels]:
         return None, quantile_cuts(column, n_bins)
 
     kinds = data.schema.kinds
-    found, texts = data.survey(cut, range(len(kinds)))
+    found, texts = data.survey(cut, range(len(kinds)), {})
+    keys = running_numbers(data, found)
     tables = data.count({j: cuts for j, (_, cuts) in found.items()})
-    levels = {j: Levels(table, kinds[j], *found[j]) for j, table in tables.items()}
-    levels |= {j: Levels(table, "category", keys) for j, (keys, table) in texts.items()}
+    levels = {j: LevelCounts(table, kinds[j], *found[j], j in keys) for j, table in tables.items()}
+    for j, (names, table) in texts.items():
+        levels[j] = LevelCounts(table, "category", names, None, names_rows(table[:-1].sum(axis=1)))
     return [levels[j] for j in range(len(kinds))]

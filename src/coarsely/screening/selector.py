@@ -5,12 +5,12 @@ from typing import Any, Literal, Self, TypeAlias, get_args
 
 import narwhals as nw
 import numpy as np
+from scipy.stats import false_discovery_control
 from sklearn.base import TransformerMixin
 
 from coarsely.core.checks import as_seed, check_choice, check_flag, check_int, check_real
 from coarsely.core.types import Array, Flags, Floats
-from coarsely.counts.dataset import Dataset
-from coarsely.counts.training import read_dataset
+from coarsely.counts.dataset import Dataset, read_dataset
 from coarsely.data.estimator import TableEstimator
 from coarsely.data.frames import library_of, result_frame
 from coarsely.data.lazy import lazily
@@ -152,7 +152,7 @@ def chi2_independence(X: Any, y: Any) -> tuple[Floats, Floats]:
 
 def screen(data: Dataset, *, yates: bool = True, seed: int = 0) -> tuple[Independence, ...]:
     return tuple(
-        independence(levels.table, is_text=levels.kind == "category", yates=yates, seed=seed)
+        independence(levels.table, is_identifier=levels.is_identifier, yates=yates, seed=seed)
         for levels in count_levels(data, data.totals().min())
     )
 
@@ -166,12 +166,9 @@ def adjusted_p(tests: tuple[Independence, ...], correction: Correction) -> Float
 
 
 def adjust(p: Floats, correction: Correction) -> Floats:
-    n, order = len(p), np.argsort(p)
-    rising, ranks = p[order], np.arange(1, n + 1)
     if correction == "bh":
-        rising = np.minimum.accumulate((rising * n / ranks)[::-1])[::-1]
-    elif correction == "holm":
-        rising = np.maximum.accumulate(rising * (n + 1 - ranks))
-    elif correction == "bonferroni":
-        rising = rising * n
-    return np.minimum(rising, 1)[np.argsort(order)]
+        return np.asarray(false_discovery_control(p))
+    if correction == "holm":
+        order = np.argsort(p)
+        p = np.maximum.accumulate(p[order] * np.arange(len(p), 0, -1))[np.argsort(order)]
+    return np.minimum(p * len(p) if correction == "bonferroni" else p, 1)

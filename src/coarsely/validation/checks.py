@@ -1,7 +1,7 @@
 """Is there anything there? Three checks that repeat a model's whole selection on other rows.
 
-They take any estimator with `coef_`, `feature_index_` and `staged_points`, or a `Pipeline` that
-ends in one. All of its steps are fitted anew each time, so nothing leaks from held-out rows.
+They take one of our models, or a `Pipeline` that ends in one. All of its steps are fitted anew each
+time, so nothing leaks from held-out rows.
 """
 
 from collections import Counter
@@ -182,5 +182,5 @@ def _chosen(fitted: Any) -> dict[str, float]:
         if step is not steps[-1] and hasattr(step, "get_feature_names_out"):
             names = step.get_feature_names_out(names)
     model = steps[-1]
-    names, coef = getattr(model, "words_", names), model.coef_
+    names, coef = names if model.model_.words is None else model.words_, model.coef_
     return {f"x{j}" if names is None else str(names[j]): coef[j] for j in model.feature_index_}

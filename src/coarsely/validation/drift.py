@@ -10,16 +10,17 @@ from coarsely.core.errors import InputError
 from coarsely.core.types import Floats, Ints
 from coarsely.counts.cuts import quantile_boundaries
 from coarsely.counts.evidence import bin_evidence
-from coarsely.counts.grid import Outcome, count_codes
-from coarsely.counts.training import parts_of
+from coarsely.counts.grid import count_codes
 from coarsely.data.frames import library_of, result_frame
-from coarsely.models.card.estimator import CardModel
+from coarsely.data.intake import parts_of
+from coarsely.data.outcome import Outcome
+from coarsely.points.training import as_fitted
 
 _SCORE_BANDS = 10
 _SHIFTS = [(0.25, "large"), (0.1, "moderate"), (0, "small")]
 
 
-def drift(model: CardModel, X: Any) -> Any:
+def drift(model: Any, X: Any) -> Any:
     """Return a frame of the population stability index of the score and of each card column.
 
     The index is the sum over bins of (new share - old share) * ln(new share / old share). Missing
@@ -39,32 +40,32 @@ def drift(model: CardModel, X: Any) -> Any:
 class Bands:
     """The bins of a model's score and columns. Counts of separate rows in them add up."""
 
-    def __init__(self, model: CardModel) -> None:
-        if not isinstance(model, CardModel):
-            raise InputError(
-                f"A {type(model).__name__} holds no training counts. Drift takes a Scorecard or a "
-                "TableCalf."
-            )
-        model._require_fitted()
-        self._model, self._trained = model, np.sum(model.total_counts_, axis=0)
-        self._cuts = model.totals_[quantile_boundaries(self._trained, _SCORE_BANDS)]
+    def __init__(self, obj: object) -> None:
+        self._model, training = as_fitted(obj, "Drift")
+        if training is None:
+            raise InputError("This model holds no training counts. Drift takes a fitted card.")
+        self._training, self._trained = training, training.counts.sum(axis=1)
+        self._cuts = training.totals[quantile_boundaries(self._trained, _SCORE_BANDS)]
 
     def count(self, X: Any) -> Floats:
         """Return the rows in each band of the score, and then in each bin of each column."""
-        card, coded = self._model.card_, self._model.bin_codes(X)
-        totals, by_bin = np.full(coded.shape[1], card.base_points), []
-        for points, codes in zip(card.slot_points.values(), coded, strict=True):
-            totals += points[codes]
-            by_bin.append(count_codes(codes, len(points) - 1, Outcome())[:, 0])
-        return np.concatenate([self._by_band(totals, None), *by_bin])
+        table = self._model.read(X)
+        pairs = zip(self._training.bins.values(), self._training.codes(table), strict=True)
+        by_bin = [
+            count_codes(codes, len(bins.counts) - 1, Outcome())[:, 0] for bins, codes in pairs
+        ]
+        return np.concatenate([self._by_band(self._model.totals(table), None), *by_bin])
 
     def compare(self, counts: Floats, library: str | None) -> Any:
         if not counts.any():
             raise InputError("The table has no rows, so there is nothing to compare.")
-        card, scores = self._model.card_, self._by_band(self._model.totals_, self._trained)
+        names, scores = (
+            self._model.schema.names,
+            self._by_band(self._training.totals, self._trained),
+        )
         trained = [("(score)", interval_labels(self._cuts.astype(float), "number"), scores)]
-        for j, bins in card.bins.items():
-            trained.append((str(card.schema.names[j]), bins.labels(), bins.counts.sum(axis=1)))
+        for j, bins in self._training.bins.items():
+            trained.append((str(names[j]), bins.labels(), bins.counts.sum(axis=1)))
         now = np.split(counts, np.cumsum([len(labels) for _, labels, _ in trained[:-1]], dtype=int))
         rows = [_compare(*before, after) for before, after in zip(trained, now, strict=True)]
         return result_frame({key: [row[key] for row in rows] for key in rows[0]}, library)

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.special import expit, ndtri
+from sklearn.metrics import roc_curve
 
 from coarsely.core.checks import as_seed
 from coarsely.core.notebook import Shown, one_row
@@ -13,7 +14,7 @@ from coarsely.core.progress import track
 from coarsely.core.types import Array, Flags, Floats, Ints
 from coarsely.counts.auc import ranked, weight_below
 from coarsely.models.folds import fold_aucs, read_cv, standard_error
-from coarsely.validation.resampling import Study, take_rows
+from coarsely.validation.resampling import Study
 
 _Z = float(ndtri(0.975))
 _ROC_POINTS = 101
@@ -128,11 +129,12 @@ def evaluate(
     for train, test in track(folds, "Cross-validating", len(folds)):
         fitted = study.fit(train)
         paths.append(study.score(fitted, test, every_stage=True))
-        log_odds = fitted.decision_function(take_rows(study.X, test))
+        log_odds = study.log_odds(fitted, test)
         scored.append(_Scored(study.units[test], study.labels.codes[test] > 0, log_odds))
     by_length, pooled = fold_aucs(paths), _joined(scored)
     aucs, interval = _auc_with_interval(scored)
-    risks, (false, true) = expit(pooled.log_odds), _roc(pooled)
+    risks = expit(pooled.log_odds)
+    false, true, _ = roc_curve(pooled.positive, pooled.log_odds)
     along = np.linspace(0, 2, _ROC_POINTS)
     return Evaluation(
         auc=float(aucs.mean()),
@@ -185,16 +187,6 @@ def _wilson(share: Any, trials: Any) -> tuple[Array, Array]:
     middle, reach = share + pull / 2, np.sqrt(pull * share * (1 - share) + pull**2 / 4)
     low, high = (middle - reach) / (1 + pull), (middle + reach) / (1 + pull)
     return np.clip(low, 0, share), np.clip(high, share, 1)
-
-
-def _roc(scored: _Scored) -> tuple[Floats, Floats]:
-    """Return the false and the true positive rate at each threshold, from the highest down."""
-    places = np.unique(-scored.log_odds, return_inverse=True)[1]
-    false, true = (
-        np.append(0, np.bincount(places, side).cumsum()) / side.sum()
-        for side in (~scored.positive, scored.positive)
-    )
-    return false, true
 
 
 def _calibration(risks: Floats, positive: Flags) -> Calibration:

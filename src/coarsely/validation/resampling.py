@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, TypeVar
 
 import narwhals as nw
@@ -17,14 +18,17 @@ from coarsely.core.progress import track
 from coarsely.core.tasks import map_tasks
 from coarsely.core.threads import spans
 from coarsely.core.types import Array, Floats, Ints
+from coarsely.data.events import choose_event
 from coarsely.data.frames import in_memory
 from coarsely.data.targets import Labels, read_labels
+from coarsely.models.classifier import PointsClassifier
 from coarsely.models.folds import (
     Fold,
     HeldOut,
     make_folds,
     read_groups,
 )
+from coarsely.points.model import PointsModel
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -36,7 +40,10 @@ _THREADED_SIZE = 50_000
 
 @dataclass(frozen=True)
 class Study:
-    """A model with its data. Without groups, each row is a group of its own."""
+    """A model with its data. Without groups, each row is a group of its own.
+
+    The event is the second class of `labels`.
+    """
 
     model: Any
     X: Any
@@ -45,14 +52,20 @@ class Study:
 
     @classmethod
     def of(cls, model: Any, X: Any, y: Any, groups: Any) -> "Study":
-        if not any(hasattr(last, "staged_points") for last in pipeline_steps(model)[-1:]):
+        steps = pipeline_steps(model)
+        if not (steps and isinstance(steps[-1], PointsClassifier)):
             refuse("model", "one of coarsely's models, or a Pipeline that ends in one", model)
         in_memory(X)  # refuses a lazy frame
         X = X.tocsr() if sparse.issparse(X) else X
         n_rows = X.shape[0] if sparse.issparse(X) else len(X)
-        return cls(
-            clone(model), X, read_labels(y, n_rows, binary=True), read_groups(groups, n_rows)
-        )
+        model, labels = clone(model), read_labels(y, n_rows)
+        last, sizes = pipeline_steps(model)[-1], partial(np.bincount, labels.codes)
+        event = choose_event(labels.classes.tolist(), last.positive, sizes)
+        if last.get_params().get("directions"):  # in a fold, the other class could be the rarer
+            last.set_params(positive=event.label)
+        if not event.position:
+            labels = Labels(labels.classes[::-1], 1 - labels.codes)
+        return cls(model, X, labels, read_groups(groups, n_rows))
 
     @property
     def units(self) -> Array:
@@ -100,13 +113,23 @@ class Study:
 
     def score(self, fitted: Any, rows: Ints, *, every_stage: bool = False) -> Floats | HeldOut:
         """Return the AUC on these rows: of the whole model, or after 0, 1, 2... terms."""
+        model, X, sign = self._held_out(fitted, rows)
+        stages = [np.zeros(len(rows)), *model.staged_points(X)]
+        points = sign * model.direction * np.array(stages if every_stage else stages[-1:], float)
+        return HeldOut(points, self.labels.codes[rows], np.ones(len(rows))).scored()
+
+    def log_odds(self, fitted: Any, rows: Ints) -> Floats:
+        """Return the log-odds of the event in these rows."""
+        model, X, sign = self._held_out(fitted, rows)
+        return sign * model.link.log_odds(model.points(X))
+
+    def _held_out(self, fitted: Any, rows: Ints) -> tuple[PointsModel, Any, int]:
+        """Return the model, the rows as it takes them, and -1 if its event is the other class."""
         X = take_rows(self.X, rows)
-        *transformers, model = pipeline_steps(fitted)
+        *transformers, last = pipeline_steps(fitted)
         for transformer in transformers:
             X = transformer.transform(X)
-        stages = [np.zeros(len(rows)), *model.staged_points(X)]
-        points = np.array(stages if every_stage else stages[-1:], np.float64)
-        return HeldOut(points, self.labels.codes[rows], np.ones(len(rows))).scored()
+        return last.model_, X, 1 if last.positive_ == self.labels.classes.tolist()[1] else -1
 
     def spread(
         self, task: Callable[[Item], Result], items: Sequence[Item], n_jobs: int | None, what: str

@@ -120,7 +120,7 @@ def card():
 def test_cards_give_pythons_points(database, model):
     model.fit(X, Y)
     assert set(model.used_columns_) == set(X.columns)
-    bins = dict(zip(model.used_columns_, model.card_.bins.values(), strict=True))
+    bins = dict(zip(model.used_columns_, model.training_.bins.values(), strict=True))
     assert_scores(database, model, awkward_rows(bins))
 
 

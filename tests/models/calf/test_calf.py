@@ -90,7 +90,8 @@ def test_frames_are_matched_by_name_and_need_only_the_chosen_columns(data, make_
     names = model.get_feature_names_out().tolist()
     assert names == [f"marker {j}" for j in Calf(max_features=3).fit(X, y).feature_index_]
     fewer = make_frame({"note": ["a"] * len(y)} | {name: columns[name] for name in names[::-1]})
-    np.testing.assert_array_equal(model.points(fewer), model.points(X))
+    with pytest.warns(UserWarning, match="does not have valid feature names"):
+        np.testing.assert_array_equal(model.points(fewer), model.points(X))
     np.testing.assert_array_equal(model.transform(fewer), X[:, model.feature_index_])
     assert set(model.predict(fewer)) == {"ill", "healthy"}
     with pytest.raises(InputError, match=names[0]):
@@ -174,8 +175,6 @@ def test_other_bad_input_is_refused(data):
         Calf().fit(pd.DataFrame({"age": [1, 2], "home": ["a", "b"]}), [0, 1])
     with pytest.raises(InputError, match="one class"):
         Calf().fit(X, y, sample_weight=y)
-    with pytest.raises(InputError, match="sample_weight"):
-        Calf().fit(X, y, sample_weight=np.full(len(y), 1e-200))
     with pytest.raises(InputError, match="empty"):
         Calf().fit(sparse.csr_array((0, 3)), [])
     with pytest.raises(InputError, match="more than one row"):

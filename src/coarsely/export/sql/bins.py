@@ -8,7 +8,7 @@ import numpy as np
 from sqlglot import exp
 
 from coarsely.binning.bins import CategoryBins, ColumnBins, NumberBins
-from coarsely.counts.grid import at_both_widths
+from coarsely.data.precision import at_both_widths
 from coarsely.export.sql.dialects import Dialect
 from coarsely.export.sql.values import case, first_moment, number, text
 

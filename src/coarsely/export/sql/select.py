@@ -13,14 +13,14 @@ from coarsely.binning.encodings import ENCODINGS
 from coarsely.binning.tables import evidence, slots_in_use
 from coarsely.core.checks import check_choice, refuse
 from coarsely.core.errors import InputError
-from coarsely.data.columns import MICROSECONDS_PER_DAY
-from coarsely.data.table import Schema
+from coarsely.core.types import MICROSECONDS_PER_DAY
+from coarsely.data.schema import Schema
 from coarsely.export.sql.bins import Result, look_up
 from coarsely.export.sql.dialects import Dialect, find_dialect
 from coarsely.export.sql.query import check_distinct, column, stored, write_query
 from coarsely.export.sql.values import case, chain, fill, number, read, unused_name
-from coarsely.models.calf.estimator import ColumnCalf
-from coarsely.models.card.estimator import CardModel
+from coarsely.points.model import PointsModel
+from coarsely.points.training import PointsEstimator, as_fitted
 
 Columns = dict[str, exp.Expr]
 Steps = dict[str, Columns]
@@ -35,8 +35,8 @@ def to_sql(
 ) -> str:
     """Return a SELECT that scores, or bins, each row of a table.
 
-    A model gives `score`, which is `points(X)`, and `probability`, which is
-    1 / (1 + exp(-(slope_ * score + intercept_))). A binner gives the columns of `transform`.
+    A model gives `score`, which is `points(X)`, and `probability`, which is `risk(X)`. A binner
+    gives the columns of `transform`.
 
     Args:
         obj: A fitted `Scorecard`, `TableCalf`, `Calf`, `CalfCV` or binner.
@@ -58,37 +58,44 @@ def to_sql(
     kept = [keep] if isinstance(keep, str) else keep
     if not isinstance(kept, list | tuple) or not all(isinstance(name, str) for name in kept):
         refuse("keep", "a list of column names", keep)
-    for kind, build in (CardModel, _card_steps), (ColumnCalf, _calf_steps), (Binner, _bin_steps):
-        if isinstance(obj, kind):
-            check_is_fitted(obj, "schema_")
-            steps = {name: columns for name, columns in build(obj, target).items() if columns}
-            return write_query(table, steps, list(dict.fromkeys(kept)), target)
-    raise InputError(
-        f"There is no SQL for a {type(obj).__name__}. Give a Scorecard, TableCalf, Calf, CalfCV "
-        "or a binner."
-    )
+    if isinstance(obj, Binner):
+        check_is_fitted(obj)
+        steps = _bin_steps(obj, target)
+    elif (
+        isinstance(obj, PointsModel | PointsEstimator)
+        and (model := as_fitted(obj, "SQL").model).words is None
+    ):
+        steps = (_card_steps if model.is_card else _calf_steps)(model, target)
+    else:
+        raise InputError(
+            f"There is no SQL for a {type(obj).__name__}. Give a Scorecard, TableCalf, Calf, "
+            "CalfCV or a binner."
+        )
+    steps = {name: columns for name, columns in steps.items() if columns}
+    return write_query(table, steps, list(dict.fromkeys(kept)), target)
 
 
-def _card_steps(model: Any, dialect: Dialect) -> Steps:
-    card = model.card_
+def _card_steps(card: PointsModel, dialect: Dialect) -> Steps:
+    if card.joint_rules:
+        raise InputError("There is no SQL for a line of two conditions.")
     names = _names(card.schema, card.bins, dialect)
     points = {
         name: look_up(column(name), card.bins[j], card.slot_points[j].tolist(), dialect)
         for j, name in names.items()
     }
     inputs = _inputs(card.schema, names, card.bins, dialect)
-    reach = abs(model.slope_) * max(map(abs, card.lowest_and_highest))
-    return {"inputs": inputs} | _scoring(model, points, card.base_points, reach, dialect)
+    reach = abs(card.link.slope) * max(map(abs, card.lowest_and_highest))
+    return {"inputs": inputs} | _scoring(card, points, card.offset, reach, dialect)
 
 
-def _calf_steps(model: Any, dialect: Dialect) -> Steps:
+def _calf_steps(model: PointsModel, dialect: Dialect) -> Steps:
     """Each term has Python's operations in Python's order, so the sum has its last bit too."""
-    names = _names(model.schema_, model.feature_index_.tolist(), dialect)
+    names = _names(model.schema, model.columns, dialect)
     inputs, points = {}, {}
     for (j, name), (weight, center, scale) in zip(
-        names.items(), model._terms().formula().tolist(), strict=True
+        names.items(), model.formula.tolist(), strict=True
     ):
-        inputs[name] = _as_double(name, model.schema_.kinds[j], dialect)
+        inputs[name] = _as_double(name, model.schema.kinds[j], dialect)
         term: exp.Expr = column(name)
         if center or scale != 1:
             apart = exp.paren(term - number(center, dialect))
@@ -157,18 +164,20 @@ def _as_double(name: str, kind: Any, dialect: Dialect) -> exp.Expr:
     return exp.Div(this=ticks, expression=number(MICROSECONDS_PER_DAY, dialect), typed=True)
 
 
-def _scoring(model: Any, points: Columns, start: int, reach: float, dialect: Dialect) -> Steps:
+def _scoring(
+    model: PointsModel, points: Columns, start: int, reach: float, dialect: Dialect
+) -> Steps:
     """Add up the points, and turn them into a probability. `reach` bounds slope * score."""
     if start or not points:
         points = {unused_name("start", points): number(start, dialect)} | points
     score = column("score")
-    scaled = exp.cast(score, "DOUBLE") * number(model.slope_, dialect)
-    shift = exp.Sub if model.intercept_ < 0 else exp.Add
-    log_odds = shift(this=scaled, expression=number(abs(model.intercept_), dialect))
+    scaled = exp.cast(score, "DOUBLE") * number(model.link.slope, dialect)
+    shift = exp.Sub if model.link.intercept < 0 else exp.Add
+    log_odds = shift(this=scaled, expression=number(abs(model.link.intercept), dialect))
     odds_against = exp.Exp(this=exp.Neg(this=exp.paren(log_odds)))
     one = exp.convert(1)
     probability: exp.Expr = exp.Div(this=one, expression=exp.paren(one + odds_against), typed=True)
-    if reach + abs(model.intercept_) > _LARGEST_EXPONENT:
+    if reach + abs(model.link.intercept) > _LARGEST_EXPONENT:
         ends = [(log_odds < -_LARGEST_EXPONENT, 0), (log_odds > _LARGEST_EXPONENT, 1)]
         probability = case([(beyond, exp.convert(end)) for beyond, end in ends], probability)
     return {

@@ -11,9 +11,8 @@ import numpy as np
 import sqlglot
 from sqlglot import exp
 
-from coarsely.core.types import Kind
+from coarsely.core.types import MICROSECONDS_PER_DAY, Kind
 from coarsely.data.categories import level_text
-from coarsely.data.columns import MICROSECONDS_PER_DAY
 from coarsely.export.sql.dialects import Dialect
 
 _PLAIN_DIGITS = 9

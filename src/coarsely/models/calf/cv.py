@@ -14,8 +14,7 @@ from coarsely.core.errors import LimitError
 from coarsely.core.limits import MAX_SETTINGS, check_limit
 from coarsely.core.tasks import map_tasks
 from coarsely.core.types import Codes, Floats, Ints
-from coarsely.data.finite import count_rows, read_training
-from coarsely.data.targets import read_labels, read_weights
+from coarsely.data.finite import count_rows
 from coarsely.models.calf.estimator import ColumnCalf, read_settings
 from coarsely.models.calf.search.driver import Settings, search
 from coarsely.models.calf.search.sample import Sample, arrange
@@ -28,7 +27,6 @@ from coarsely.models.folds import (
     read_groups,
     standard_error,
 )
-from coarsely.points.terms import Terms
 
 
 @dataclass(frozen=True)
@@ -62,10 +60,9 @@ class CalfCV(ColumnCalf):
         order_col: As for `Calf`, or a list to compare both.
         objective: As for `Calf`. Folds are always compared by their AUC.
         max_features: The most terms to choose.
+        positive: As for `Calf`.
 
     Attributes:
-        center_: The mean of each chosen column.
-        scale_: Its standard deviation.
         trials_: Each choice of parameters with its folds' AUCs; `cv_results_` tabulates them.
         best_index_: The position of the one that was taken.
 
@@ -77,8 +74,6 @@ class CalfCV(ColumnCalf):
         (True, True)
     """
 
-    center_: Floats
-    scale_: Floats
     trials_: tuple[Trial, ...]
     best_index_: int
 
@@ -91,6 +86,8 @@ class CalfCV(ColumnCalf):
         order_col: Sequence[bool] | bool = False,
         objective: str = "auc",
         max_features: int | None = None,
+        *,
+        positive: Any = None,
     ) -> None:
         self.grid = grid
         self.auc_tol = auc_tol
@@ -99,15 +96,16 @@ class CalfCV(ColumnCalf):
         self.order_col = order_col
         self.objective = objective
         self.max_features = max_features
+        self.positive = positive
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
         """Compare the choices and fit the best. Rows of one group are never split between folds."""
         searches = self._searches()
         splitter = read_cv(self.cv, grouped=groups is not None)
-        schema, data = read_training(X, self.n_jobs)
+        schema, data = self._read(X)
         n_rows = count_rows(data)
-        weights = read_weights(sample_weight, n_rows)
-        labels = read_labels(y, n_rows, binary=True, weights=weights)
+        labels = self._read_labels(y, n_rows, sample_weight)
+        weights = labels.weights
         folds = make_folds(splitter, X, labels.codes, read_groups(groups, n_rows), weights)
 
         run = _FoldRunner(data, labels.codes, weights, self.n_jobs)
@@ -125,12 +123,20 @@ class CalfCV(ColumnCalf):
         best = _sparsest_near_best(trials)
 
         sample = arrange(data, labels.codes, weights, self.n_jobs)
-        centers, scales = sample.standardize()
-        self._learn(sample, [choice for choices in searches for choice in choices][best])
-        self.center_, self.scale_ = centers[self.feature_index_], scales[self.feature_index_]
+        settings = [choice for choices in searches for choice in choices][best]
+        self._learn(schema, sample, settings, labels, sample.standardize())
         self.trials_, self.best_index_ = tuple(trials), best
-        self.schema_, self.classes_ = schema, labels.classes
         return self
+
+    @property
+    def center_(self) -> Floats:
+        """The mean of each chosen column."""
+        return self.model_.formula[:, 1].copy()
+
+    @property
+    def scale_(self) -> Floats:
+        """Its standard deviation."""
+        return self.model_.formula[:, 2].copy()
 
     @property
     def best_params_(self) -> dict[str, Any]:
@@ -162,9 +168,6 @@ class CalfCV(ColumnCalf):
             "rank_test_score": rankdata(-aucs.mean(axis=1), method="min").astype(int),
             "mean_n_terms": np.array([trial.mean_terms for trial in self.trials_]),
         }
-
-    def _terms(self) -> Terms:
-        return Terms(self.weights_, self.center_, self.scale_)
 
     def _searches(self) -> list[list[Settings]]:
         """Return the choices, in lists that differ only in tolerance and so share one path."""

@@ -1,9 +1,9 @@
 """CALF: a sum of a few columns with small integer weights."""
 
-from abc import abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
+from functools import partial
 from numbers import Integral
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from scipy import sparse
@@ -11,15 +11,25 @@ from sklearn.base import TransformerMixin
 
 from coarsely.core.checks import check_choice, check_flag, check_int, check_real, refuse
 from coarsely.core.limits import MAX_SETTINGS, MAX_WEIGHT, check_limit
-from coarsely.core.text import one_line
-from coarsely.core.types import Array, Floats, Ints
-from coarsely.data.estimator import TableEstimator
-from coarsely.data.finite import count_rows, read_scoring, read_training
-from coarsely.data.targets import read_labels, read_weights
-from coarsely.models.calf.search.driver import Settings, search
+from coarsely.core.parts import Whole
+from coarsely.core.types import Array, Codes, Floats, Ints
+from coarsely.counts.dataset import Dataset
+from coarsely.counts.grid import NO_VALUES
+from coarsely.counts.identifiers import running_numbers
+from coarsely.data.events import Event, choose_event
+from coarsely.data.finite import count_rows, read_training
+from coarsely.data.outcome import NO_TARGET, Outcome, read_outcome
+from coarsely.data.rows import Part
+from coarsely.data.schema import Schema
+from coarsely.data.table import Table
+from coarsely.models.calf.search.driver import Path, Settings, search
 from coarsely.models.calf.search.sample import Sample, arrange
-from coarsely.models.calibration import PointsClassifier, fit_calibration
-from coarsely.points.terms import TermColumns, Terms
+from coarsely.models.calibration import fit_calibration
+from coarsely.models.classifier import PointsClassifier
+from coarsely.points.links import Logistic
+from coarsely.points.model import PointsModel
+from coarsely.points.printing import term_names, terms_text
+from coarsely.points.terms import Term
 
 
 def read_settings(
@@ -47,13 +57,34 @@ def _is_weight(value: Any) -> bool:
     return is_integer and abs(int(value)) <= MAX_WEIGHT
 
 
-class CalfModel(PointsClassifier, TableEstimator):
+class CalfLabels(NamedTuple):
+    """The target as the search takes it: code 1 is the class that the weights speak for."""
+
+    classes: Array
+    event: Event
+    favoured: int
+    codes: Codes
+    weights: Floats | None
+
+    @property
+    def higher_is_safer(self) -> bool:
+        return self.favoured != self.event.position
+
+
+class CalfModel(PointsClassifier):
     """What every CALF model learns: its terms, their path, and a calibration."""
 
-    feature_index_: Ints
-    weights_: Ints
+    positive: Any
     auc_: Floats
     statistic_: Floats
+
+    @property
+    def weights_(self) -> Ints:
+        return self.model_.formula[:, 0].astype(np.int64)
+
+    @property
+    def feature_index_(self) -> Ints:
+        return np.array(self.model_.columns, np.int64)
 
     @property
     def coef_(self) -> Floats:
@@ -62,29 +93,17 @@ class CalfModel(PointsClassifier, TableEstimator):
         coef[self.feature_index_] = self.weights_
         return coef
 
-    @abstractmethod
     def term_names(self) -> list[str]:
         """Return the chosen columns' names, or words, in the order of their choice."""
-
-    def points(self, X: Any) -> Floats:
-        """Return each row's sum of weight times value."""
-        return self._term_columns(X).add_up(self._terms(), self.n_jobs)
-
-    def staged_points(self, X: Any) -> Iterator[Floats]:
-        """Yield the points after one term, after two, and so on."""
-        return self._term_columns(X).staged(self._terms())
+        return term_names(self.fitted().model)
 
     def __str__(self) -> str:
         """List the terms in the order of their choice, with the training AUC after each."""
-        if "schema_" not in vars(self):
+        if not self.__sklearn_is_fitted__():
             return repr(self)
         if not len(self.weights_):
             return f"{type(self).__name__} with no terms: none gained enough."
-        names = list(map(one_line, self.term_names()))
-        width = max(4, *map(len, names))
-        steps = zip(self.weights_, names, self.auc_, strict=True)
-        lines = [f"{weight:+6d}  {name:<{width}}  {auc:12.3f}" for weight, name, auc in steps]
-        return "\n".join([f"Weight  {'Term':<{width}}  Training AUC", *lines])
+        return terms_text(self.model_, self.auc_)
 
     def _shown(self) -> list[Any]:
         weights = [f"{weight:+d}" for weight in self.weights_]
@@ -92,19 +111,28 @@ class CalfModel(PointsClassifier, TableEstimator):
         terms = {"Weight": weights, "Term": self.term_names(), "Training AUC": aucs}
         return [terms if weights else str(self)]
 
-    @abstractmethod
-    def _term_columns(self, X: Any) -> TermColumns: ...
+    def _read_labels(self, y: Any, n_rows: int, sample_weight: Any) -> CalfLabels:
+        target, outcome = read_outcome(y, n_rows, sample_weight, "binary")
+        codes, weights = outcome.labels, outcome.weights
+        assert codes is not None
+        sizes, name = partial(np.bincount, codes, weights), getattr(y, "name", None)
+        event = choose_event(target.classes.tolist(), self.positive, sizes, name)
+        favoured = 1 if self.positive is None else event.position
+        return CalfLabels(
+            target.classes, event, favoured, codes if favoured else 1 - codes, weights
+        )
 
-    def _terms(self) -> Terms:
-        return Terms(self.weights_, np.zeros(len(self.weights_)), np.ones(len(self.weights_)))
-
-    def _learn(self, sample: Sample, settings: Settings) -> None:
+    def _search(
+        self, sample: Sample, settings: Settings, labels: CalfLabels
+    ) -> tuple[Path, Logistic]:
+        """Choose the terms, keep their path, and fit the link from their sum to the event."""
         path = search(sample, settings, self.n_jobs)
-        self.feature_index_, self.weights_ = path.columns, path.weights
-        self.statistic_, self.auc_ = path.values, path.values.copy()
+        self.classes_, self.statistic_, self.auc_ = labels.classes, path.values, path.values.copy()
         if settings.objective != "auc":
             self.auc_[:] = [sample.auc(s) for s in sample.staged(path.columns, path.weights)]
-        self.slope_, self.intercept_ = fit_calibration(path.score, sample.labels, sample.weights)
+        slope, intercept = fit_calibration(path.score, sample.labels, sample.weights)
+        sign = -1 if labels.higher_is_safer else 1
+        return path, Logistic(sign * slope, sign * intercept)
 
 
 class ColumnCalf(TransformerMixin, CalfModel):
@@ -112,7 +140,7 @@ class ColumnCalf(TransformerMixin, CalfModel):
 
     def transform(self, X: Any) -> Any:
         """Return the chosen columns, in the order of their choice. Sparse input stays sparse."""
-        columns = self._term_columns(X)
+        columns = self.fitted().model.term_columns(X, self.n_jobs)
         if sparse.issparse(X):
             return X.tocsr()[:, self.feature_index_]
         return columns.read(slice(0, columns.n_rows)).T
@@ -121,13 +149,32 @@ class ColumnCalf(TransformerMixin, CalfModel):
         """Return the names of the chosen columns."""
         return np.array(self._input_names(input_features), dtype=object)[self.feature_index_]
 
-    def term_names(self) -> list[str]:
-        return list(self.get_feature_names_out())
+    def _read(self, X: Any) -> tuple[Schema, Any]:
+        """Read the table, with any identifier made constant so that it is never chosen."""
+        schema, data = read_training(X, self.n_jobs)
+        if schema.named:
+            parts = Whole(Part(0, Table(schema, data, {}), Outcome()))
+            rows = Dataset(
+                schema, NO_TARGET, parts, [data.n_rows], [NO_VALUES] * len(schema.names), 1
+            )
+            data = data.zeroed(running_numbers(rows, range(len(schema.names))))
+        return schema, data
 
-    def _term_columns(self, X: Any) -> TermColumns:
-        self._require_fitted()
-        data = read_scoring(X, self.schema_, self.feature_index_, type(self).__name__, self.n_jobs)
-        return TermColumns(data, self.feature_index_, self.schema_)
+    def _learn(
+        self,
+        schema: Schema,
+        sample: Sample,
+        settings: Settings,
+        labels: CalfLabels,
+        scaling: tuple[Floats, Floats] | None = None,
+    ) -> None:
+        path, link = self._search(sample, settings, labels)
+        terms = tuple(
+            Term(schema.names[j], weight, *(float(part[j]) for part in scaling or ()))
+            for j, weight in zip(path.columns.tolist(), path.weights.tolist(), strict=True)
+        )
+        safer = labels.higher_is_safer
+        self.model_ = PointsModel(schema, labels.event, link, terms=terms, higher_is_safer=safer)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -153,15 +200,14 @@ class Calf(ColumnCalf):
         objective: "auc", or "t" for Welch's t statistic between the classes' points.
         max_features: The most terms to choose.
         n_jobs: Threads to use. None uses all cores when the work is large enough.
+        positive: The event, whose probability `risk` gives. If it is given, the weights speak for
+            it. Otherwise it is chosen as a card's is, and they speak for `classes_[1]`.
 
     Attributes:
         feature_index_: The chosen columns, in the order of their choice.
         weights_: The weight of each.
         auc_: The training AUC after each step. `auc_path` gives the held-out AUC.
         statistic_: The objective after each step: the AUC again, or t.
-        classes_: The two labels. More points speak for the second.
-        slope_: The log-odds that one point is worth.
-        intercept_: The log-odds at 0 points.
 
     Examples:
         >>> from coarsely import Calf
@@ -183,6 +229,8 @@ class Calf(ColumnCalf):
         objective: str = "auc",
         max_features: int | None = None,
         n_jobs: int | None = None,
+        *,
+        positive: Any = None,
     ) -> None:
         self.grid = grid
         self.auc_tol = auc_tol
@@ -190,16 +238,16 @@ class Calf(ColumnCalf):
         self.objective = objective
         self.max_features = max_features
         self.n_jobs = n_jobs
+        self.positive = positive
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Choose the terms, then calibrate their sum. A weight of 2 counts as two rows."""
         settings = read_settings(
             self.grid, self.auc_tol, self.order_col, self.objective, self.max_features
         )
-        schema, data = read_training(X, self.n_jobs)
-        n_rows = count_rows(data)
-        weights = read_weights(sample_weight, n_rows)
-        labels = read_labels(y, n_rows, binary=True, weights=weights)
-        self._learn(arrange(data, labels.codes, weights, self.n_jobs), settings)
-        self.schema_, self.classes_ = schema, labels.classes
+        schema, data = self._read(X)
+        labels = self._read_labels(y, count_rows(data), sample_weight)
+        self._learn(
+            schema, arrange(data, labels.codes, labels.weights, self.n_jobs), settings, labels
+        )
         return self

@@ -4,19 +4,21 @@ from typing import Any, Self
 
 import numpy as np
 
-from coarsely.binning.bins import Encoder
+from coarsely.binning.bins import Encoder, schema_for
 from coarsely.binning.chimerge import Chi2Binning
 from coarsely.binning.cutting import fit_columns
 from coarsely.binning.tables import evidence
+from coarsely.counts.dataset import read_dataset
 from coarsely.counts.grid import count_codes
-from coarsely.counts.specials import SpecialValues, special_lists
-from coarsely.counts.training import read_dataset
-from coarsely.data.frames import library_of
+from coarsely.data.specials import SpecialValues, special_lists
 from coarsely.models.calf.estimator import Calf
+from coarsely.models.calibration import link_for_totals
 from coarsely.models.card.estimator import CardModel
 from coarsely.models.card.review import CONSTANT, IDENTIFIER, REDUNDANT, UNRELATED, find_leaks
-from coarsely.points.model import Card
-from coarsely.points.rules import make_rule
+from coarsely.points.conditions import condition_of
+from coarsely.points.model import PointsModel
+from coarsely.points.rules import Rule
+from coarsely.points.training import Training
 from coarsely.screening.selector import screen
 
 _POINTS_PER_UNIT = 10
@@ -38,6 +40,7 @@ class TableCalf(CardModel):
         alpha: The significance level of screening and of merging.
         special_values: Codes such as -999 that are not amounts: a list, or lists by column.
         n_jobs: Threads to use. None takes the available cores when the work is large enough.
+        positive: The event, as for `Scorecard`.
 
     Examples:
         >>> import polars as pl
@@ -55,6 +58,7 @@ class TableCalf(CardModel):
         *,
         special_values: SpecialValues = None,
         n_jobs: int | None = None,
+        positive: Any = None,
     ) -> None:
         self.max_features = max_features
         self.auc_tol = auc_tol
@@ -62,6 +66,7 @@ class TableCalf(CardModel):
         self.alpha = alpha
         self.special_values = special_values
         self.n_jobs = n_jobs
+        self.positive = positive
 
     def fit(self, X: Any, y: Any) -> Self:
         """Screen, bin and select."""
@@ -70,6 +75,7 @@ class TableCalf(CardModel):
         data = read_dataset(
             X, y, None, "binary", special_values=self.special_values, n_jobs=self.n_jobs
         )
+        data, event = self._facing_event(data)
         schema, part, tests = data.schema, data.whole(), screen(data)
         passed = [j for j, test in enumerate(tests) if test.p < self.alpha]
         bins = fit_columns(data, method, special_lists(schema, self.special_values), only=passed)
@@ -78,9 +84,8 @@ class TableCalf(CardModel):
             sizes, woe = column.counts.sum(axis=1), evidence(column, data.target)[0][:, 0]
             tenths[j] = np.rint(_POINTS_PER_UNIT * woe * sizes / (sizes + _PRIOR_ROWS))
         encoder = Encoder(bins, list(tenths.values()), len(tests), np.float64)
-        encoded = (
-            encoder(part.table.only(passed), self.n_jobs) if passed else np.zeros((1, data.n_rows))
-        )
+        table = part.table.only(passed).under(schema_for(schema, bins))
+        encoded = encoder(table, self.n_jobs) if passed else np.zeros((1, data.n_rows))
         calf = Calf(auc_tol=self.auc_tol, max_features=self.max_features, n_jobs=self.n_jobs)
         calf.fit(encoded.T, part.outcome.labels)
 
@@ -88,21 +93,21 @@ class TableCalf(CardModel):
             passed[i]: sign for i, sign in zip(calf.feature_index_, calf.weights_, strict=True)
         }
         rules = tuple(
-            make_rule(schema.names[j], bins[j], [slot], sign * points, step)
+            Rule((condition_of(schema.names[j], bins[j], [slot]),), int(sign * points), step)
             for step, (j, sign) in enumerate(chosen.items())
             for slot, points in enumerate(tenths[j])
             if points
         )
-        self.card_ = Card(schema, {j: bins[j] for j in chosen}, rules)
-        totals, places = np.unique(calf.points(encoded.T), return_inverse=True)
-        self._calibrate(
-            totals.astype(np.int64), count_codes(places, len(totals), part.outcome)[:-1]
-        )
-        self.left_out_ = {
+        used = {j: bins[j] for j in chosen}
+        totals, places = np.unique(calf.points(encoded.T).astype(np.int64), return_inverse=True)
+        counts = count_codes(places, len(totals), part.outcome)[:-1]
+        left_out = {
             schema.names[j]: REDUNDANT if j in bins else _UNUSABLE[test.unusable]
             for j, test in enumerate(tests)
             if j not in chosen
         }
-        self.leaks_ = find_leaks(schema, bins)
-        self.schema_, self.classes_, self.library_ = schema, data.target.classes, library_of(X)
+        model = PointsModel(schema_for(schema, used), event, link_for_totals(totals, counts), rules)
+        self._keep(
+            model, Training(used, totals, counts, left_out, find_leaks(schema, bins)), data, X
+        )
         return self

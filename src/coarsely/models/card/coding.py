@@ -1,7 +1,6 @@
 """Code each column into a few dozen slots, one byte a value, and count what the search needs."""
 
 import operator
-import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -9,31 +8,23 @@ from typing import Any
 
 import numpy as np
 
-from coarsely.binning.bins import ColumnBins, Encoder, NumberBins
+from coarsely.binning.bins import ColumnBins, Encoder, NumberBins, schema_for
 from coarsely.binning.levels import bins_of_groups, is_rare
 from coarsely.core.limits import check_limit
 from coarsely.core.parts import Parts
 from coarsely.core.threads import map_threads
 from coarsely.core.types import Bytes, Floats, Ints
 from coarsely.counts.cuts import Distinct, quantile_boundaries, short_decimals
-from coarsely.counts.dataset import (
-    SAMPLE_ROWS,
-    Dataset,
-    KeyedCounts,
-    Part,
-    rows_within,
-    spread_rows,
-)
-from coarsely.counts.grid import Outcome, count_codes
+from coarsely.counts.dataset import SAMPLE_ROWS, Dataset, KeyedCounts, rows_within, spread_rows
+from coarsely.counts.grid import count_codes
+from coarsely.counts.identifiers import names_rows, running_numbers
 from coarsely.data.categories import level_text
-from coarsely.points.model import Card
-from coarsely.points.rules import slots_within
-from coarsely.screening.independence import is_identifier
+from coarsely.data.outcome import Outcome
+from coarsely.data.rows import Part
+from coarsely.data.schema import Schema
+from coarsely.points.model import PointsModel
 
 _BINS, _LEVELS, _SLOTS = 32, 60, 256
-_KEY_NAME = re.compile(
-    r"(?i:(^|[\W_])(id|key|idx|index|row|rowid|rownames?|no|nr|number|unnamed\W*\d*)$)|[a-z]I[Dd]$|^$"
-)
 
 
 @dataclass(frozen=True)
@@ -69,15 +60,12 @@ class Coded:
         codes, labels, weights = zip(*self.parts.reduce(take, operator.add), strict=True)
         return np.hstack(codes), np.hstack(labels), np.hstack(weights)
 
-    def count_totals(self, card: Card) -> tuple[Ints, Floats]:
+    def count_totals(self, model: PointsModel) -> tuple[Ints, Floats]:
         """Return the distinct totals that a card gives the rows, and their counts by class."""
         rows = {j: row for row, j in enumerate(self.bins)}
-        points = {
-            rows[j]: values[slots_within(self.bins[j], card.bins[j])]
-            for j, values in card.slot_points.items()
-        }
+        points = {rows[j]: model.points_in(j, self.bins[j]) for j in model.columns}
         counts = self.parts.reduce(partial(_count_totals, points=points), KeyedCounts.merged)
-        return counts.keys + card.base_points, counts.table[:-1]
+        return counts.keys + model.offset, counts.table[:-1]
 
 
 def code_columns(
@@ -85,24 +73,21 @@ def code_columns(
 ) -> Coded:
     """Code the `wanted` columns, less any identifier that is not `required`."""
     bins: dict[int, ColumnBins] = {}
-    identifiers, kinds, every_row = [], data.schema.kinds, min(data.n_rows, SAMPLE_ROWS)
-    numbers, texts = data.survey(_round_quantiles, wanted)
-    for j, (cuts, n_whole) in numbers.items():
-        # A running number could be a real measurement, so its name must say that it is a key.
-        named_as_key = _KEY_NAME.search(str(data.schema.names[j]))
-        if named_as_key and n_whole >= max(10, 0.99 * every_row) and j not in required:
-            identifiers.append(j)
-            continue
-        edges, kind = np.concatenate([[np.nan], cuts, [np.nan]]), kinds[j]
+    kinds, optional = data.schema.kinds, set(wanted).difference(required)
+    named = {j: set(map(level_text, specials[j])) for j in wanted if kinds[j] == "category"}
+    identifiers = running_numbers(data, sorted(optional))
+    numbers, texts = data.survey(_round_quantiles, sorted({*wanted} - {*identifiers}), named)
+    for j, (cuts, ends) in numbers.items():
+        edges, kind = np.concatenate([ends[:1], cuts, ends[1:]]), kinds[j]
         assert kind != "category"
         counts = np.zeros((len(edges) + len(data.specials[j]), 2))
         bins[j] = NumberBins(kind, edges, np.array(data.specials[j]), counts)
     for j, levels in texts.items():
         sizes = levels.table.sum(axis=1)
-        if is_identifier(sizes[:-1]) and j not in required:
+        if names_rows(sizes[:-1]) and j in optional:
             identifiers.append(j)
             continue
-        special = set(map(level_text, specials[j])).intersection(levels.keys)
+        special = named[j].intersection(levels.keys)
         common = [i for i in np.flatnonzero(~is_rare(sizes)) if levels.keys[i] not in special]
         common = sorted(common, key=lambda i: -sizes[i])[:_LEVELS]
         bins[j] = bins_of_groups(levels, [(levels.keys[i],) for i in common], special)
@@ -112,36 +97,32 @@ def code_columns(
     check_limit("A column's bins and special values", n_slots, _SLOTS, "Give fewer special values.")
     lookups = [np.arange(len(column.counts), dtype=np.uint8) for column in bins.values()]
     encoder = Encoder(bins, lookups, len(kinds), np.uint8)
-    parts = data.parts.keep(partial(_code, encoder=encoder, n_jobs=data.n_jobs))
+    schema = schema_for(data.schema, bins)
+    parts = data.parts.keep(partial(_code, schema=schema, encoder=encoder, n_jobs=data.n_jobs))
     tables = parts.reduce(partial(_count, n_slots=n_slots, n_jobs=data.n_jobs), operator.add)
     for (j, column), table in zip(bins.items(), tables, strict=True):
         bins[j] = replace(column, counts=table[: len(column.counts)])
     return Coded(bins, identifiers, parts)
 
 
-def _round_quantiles(column: Distinct) -> tuple[Floats, int]:
-    """Return cuts near the quantiles, and the number of distinct values if they are all whole.
+def _round_quantiles(column: Distinct) -> tuple[Floats, Floats]:
+    """Return cuts near the quantiles, and the lowest and the highest value.
 
     Each cut is the shortest decimal between the middles of its two bins. A value that fills a bin
     by itself stays alone.
     """
     values, opening = column.values, quantile_boundaries(column.weights, _BINS)
-    n_whole = len(values) * bool((values == np.floor(values)).all())
     ends = np.concatenate([[0], opening, [len(values)]])
     middles, alone = (ends[:-1] + ends[1:] - 1) // 2, np.diff(ends) == 1
     exact = alone[:-1] | alone[1:]
     lows, highs = np.where(exact, opening - 1, middles[:-1]), np.where(exact, opening, middles[1:])
-    cuts = short_decimals(values[lows], values[highs])
-    # A float32 0.7 lies below the cut 0.7, which a reader would not expect. Step past such a value.
-    above = values.searchsorted(cuts)
-    with np.errstate(over="ignore"):
-        unclear = values[above - 1] == cuts.astype(np.float32)
-    cuts[unclear] = short_decimals(values[above[unclear] - 1], values[above[unclear]])
-    return cuts, n_whole
+    extremes = values[[0, -1]] if len(values) else np.full(2, np.nan)
+    return short_decimals(values[lows], values[highs]), extremes
 
 
-def _code(part: Part, encoder: Encoder, n_jobs: int | None) -> CodedPart:
-    return CodedPart(part.index, encoder(part.table.only(encoder.columns), n_jobs), part.outcome)
+def _code(part: Part, schema: Schema, encoder: Encoder, n_jobs: int | None) -> CodedPart:
+    table = part.table.only(encoder.columns).under(schema)
+    return CodedPart(part.index, encoder(table, n_jobs), part.outcome)
 
 
 def _count(part: CodedPart, n_slots: int, n_jobs: int | None) -> Floats:

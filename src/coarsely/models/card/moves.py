@@ -11,8 +11,9 @@ import numpy as np
 from coarsely.core.kernels import kernel
 from coarsely.core.threads import map_threads, spans
 from coarsely.core.types import Array, Bytes, Codes, Flags, Floats, Ints
-from coarsely.models.card.patterns import RIDGE, Fit, Rows
+from coarsely.models.card.patterns import RIDGE, Rows
 from coarsely.models.card.problem import Condition, Problem
+from coarsely.models.newton import Fit
 
 _COLUMN_VALUES = 500_000
 _FEW_ROWS = 10

@@ -1,24 +1,15 @@
 """Rows that meet the same conditions are one pattern, so a refit costs patterns and not rows."""
 
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
-from scipy.special import expit
 
 from coarsely.core.kernels import kernel
 from coarsely.core.types import Array, Bytes, Codes, Flags, Floats
+from coarsely.models.newton import Fit, fit_logistic, logistic_loss
 
 RIDGE = 1.0
 """The precision of the normal prior on each line's log-odds. It shrinks lines with few rows."""
-
-
-class Fit(NamedTuple):
-    coef: Floats
-    """The intercept, then the log-odds of each line."""
-    loss: float
-    hessian: Floats
-    risks: Floats
 
 
 @dataclass(frozen=True)
@@ -29,30 +20,13 @@ class Patterns:
     """Each pattern's weight, its smoothed weight of events, and its real one."""
 
     def label_loss(self, coef: Floats) -> float:
-        log_odds = self.design @ coef
-        return float(self.counts[:, 0] @ _softplus(log_odds) - self.counts[:, 2] @ log_odds)
+        return logistic_loss(self.design @ coef, self.counts[:, 0], self.counts[:, 2])
 
     def fit(self, start: Floats) -> Fit:
-        """Minimise the logistic loss with the ridge penalty, by Newton's method."""
-        (weights, events, _), design = self.counts.T, self.design
+        """Fit the intercept, then the log-odds of each line under their prior."""
         ridge = np.full(len(start), RIDGE)
         ridge[0] = 1e-9
-        coef, step, loss = start, np.zeros(len(start)), np.inf
-        for _ in range(60):
-            trial = coef + step
-            log_odds = design @ trial
-            new_loss = weights @ _softplus(log_odds) - events @ log_odds + ridge @ trial**2 / 2
-            if new_loss > loss + 1e-9 * loss:
-                step /= 2
-                continue
-            coef, loss, risks = trial, new_loss, expit(log_odds)
-            gradient = (events - weights * risks) @ design - ridge * coef
-            hessian = (design.T * (weights * risks * (1 - risks))) @ design + np.diag(ridge)
-            step = np.linalg.solve(hessian, gradient)
-            if (left := gradient @ step / 2) < 1e-3:
-                break
-        coef = coef + step
-        return Fit(coef, float(loss - left), hessian, expit(design @ coef))
+        return fit_logistic(self.design, self.counts[:, 0], self.counts[:, 1], start, ridge, 1e-3)
 
 
 @dataclass(frozen=True)
@@ -82,10 +56,6 @@ class Rows:
         _, firsts, joined = np.unique(keys, return_index=True, return_inverse=True)
         counts: Array = np.column_stack([np.bincount(joined, n) for n in self.patterns.counts.T])
         return Rows(Patterns(design[firsts], counts), joined.astype(np.int32).take(self.pattern_of))
-
-
-def _softplus(x: Floats) -> Floats:
-    return np.asarray(np.maximum(x, 0) + np.log(1 + np.exp(-np.abs(x))))
 
 
 @kernel

@@ -10,7 +10,7 @@ from coarsely.binning.bins import ColumnBins, NumberBins
 from coarsely.core.errors import CoarselyWarning
 from coarsely.core.types import Name
 from coarsely.counts.chi_square import expected_counts, log_tail, pearson
-from coarsely.data.table import Schema
+from coarsely.data.schema import Schema
 from coarsely.points.printing import leak_text
 
 CONSTANT = "constant: it has only one value, or only rare ones"

@@ -4,7 +4,7 @@ import numpy as np
 
 from coarsely.core.kernels import kernel
 from coarsely.core.types import Floats, Ints
-from coarsely.models.card.patterns import Fit
+from coarsely.models.newton import Fit
 
 _MULTIPLIERS = np.geomspace(0.3, 3, 24)
 

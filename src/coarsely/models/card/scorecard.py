@@ -7,23 +7,27 @@ from typing import Any, Literal, Self
 
 import numpy as np
 
-from coarsely.binning.bins import ColumnBins, NumberBins
+from coarsely.binning.bins import ColumnBins, NumberBins, schema_for
 from coarsely.core.blas import one_blas_thread
 from coarsely.core.checks import check_int, check_real, refuse
 from coarsely.core.errors import InputError, ParameterError
 from coarsely.core.limits import MAX_POINTS, MAX_RULES
 from coarsely.core.types import Name
-from coarsely.counts.specials import SpecialValues, special_lists
-from coarsely.counts.training import read_dataset
-from coarsely.data.frames import library_of
-from coarsely.data.table import Schema
+from coarsely.counts.dataset import read_dataset
+from coarsely.data.schema import Schema
+from coarsely.data.specials import SpecialValues, special_lists
+from coarsely.models.calibration import link_for_totals
 from coarsely.models.card.coding import Coded, code_columns
 from coarsely.models.card.estimator import CardModel
+from coarsely.models.card.joining import join_alike
 from coarsely.models.card.problem import Problem
 from coarsely.models.card.review import IDENTIFIER, find_leaks, why_unused
 from coarsely.models.card.search import Draft, Search
-from coarsely.points.model import Card
-from coarsely.points.rules import join_alike, make_rule, slots_within
+from coarsely.points.conditions import condition_of
+from coarsely.points.links import Logistic
+from coarsely.points.model import PointsModel
+from coarsely.points.rules import Rule
+from coarsely.points.training import Training
 
 _DIRECTIONS: dict[object, int] = {"increasing": 1, "decreasing": -1, 1: 1, -1: -1}
 
@@ -45,6 +49,8 @@ class Scorecard(CardModel):
             higher is safer and `max_points` no longer bounds a line.
         base_score: With `pdo`, the score at which the odds against the event are `base_odds`.
         base_odds: Those odds.
+        positive: The event, which the points and risks speak of. By default it is the label that
+            sounds like one (bad, yes, case, 1), or else the rarer label.
         n_jobs: Threads to use. None takes the available cores when the work is large enough.
 
     Examples:
@@ -67,6 +73,7 @@ class Scorecard(CardModel):
         pdo: int | float | None = None,
         base_score: int | float = 600,
         base_odds: int | float = 50,
+        positive: Any = None,
     ) -> None:
         self.max_rules = max_rules
         self.max_points = max_points
@@ -78,6 +85,7 @@ class Scorecard(CardModel):
         self.pdo = pdo
         self.base_score = base_score
         self.base_odds = base_odds
+        self.positive = positive
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Build the card. A sample weight of 2 counts as a repeated row."""
@@ -93,6 +101,7 @@ class Scorecard(CardModel):
             unread=_names(self, "excluded"),
             n_jobs=self.n_jobs,
         )
+        data, event = self._facing_event(data)
         schema, directions = data.schema, self._signs(data.schema)
         required, excluded = (
             sorted(set(map(schema.position, _names(self, name))))
@@ -103,27 +112,31 @@ class Scorecard(CardModel):
         wanted = sorted(set(range(len(schema.names))) - set(excluded))
         coded = code_columns(data, wanted, special_lists(schema, self.special_values), required)
 
-        card, rows = Card(schema, {}, ()), {j: row for row, j in enumerate(coded.bins)}
+        bins: dict[int, ColumnBins] = {}
+        rules: tuple[Rule, ...] = ()
         if coded.bins:
-            problem = self._problem(coded, directions)
+            problem, rows = self._problem(coded, directions), list(coded.bins)
             with one_blas_thread():
-                draft = Search(problem, max_rules, max_points, [rows[j] for j in required]).run()
-            card = _as_card(schema, coded, draft)
-        if lacking := [schema.names[j] for j in required if j not in card.bins]:
+                draft = Search(problem, max_rules, max_points, [*map(rows.index, required)]).run()
+            bins, rules = _lines_by_column(schema, coded, draft)
+        if lacking := [schema.names[j] for j in required if j not in bins]:
             raise InputError(
                 f"The required column {lacking[0]!r} has no line to offer: it is constant, or the "
                 "data go against its direction. Take it out of required."
             )
-        self._calibrate(*coded.count_totals(card))
+        model = PointsModel(schema_for(schema, bins), event, Logistic(0.0, 0.0), rules)
+        totals, counts = coded.count_totals(model)
+        model = replace(model, link=link_for_totals(totals, counts))
         if scale is not None:
-            card = self._rescale(card, coded, *scale)
+            model = _on_credit_scale(model, *scale)
+            totals, counts = coded.count_totals(model)
 
-        unused = {j: why_unused(bins) for j, bins in coded.bins.items() if j not in card.bins}
+        unused = {j: why_unused(own) for j, own in coded.bins.items() if j not in bins}
         unused |= dict.fromkeys(coded.identifiers, IDENTIFIER)
         unused |= dict.fromkeys(excluded, "excluded by request")
-        self.left_out_ = {schema.names[j]: unused[j] for j in sorted(unused)}
-        self.card_, self.leaks_ = card, find_leaks(schema, coded.bins)
-        self.schema_, self.classes_, self.library_ = schema, data.target.classes, library_of(X)
+        left_out = {schema.names[j]: unused[j] for j in sorted(unused)}
+        training = Training(bins, totals, counts, left_out, find_leaks(schema, coded.bins))
+        self._keep(model, training, data, X)
         return self
 
     def _credit_scale(self) -> tuple[float, float] | None:
@@ -133,17 +146,6 @@ class Scorecard(CardModel):
         factor = check_real("pdo", self.pdo, 1, 1000) / math.log(2)
         odds = check_real("base_odds", self.base_odds, 0, strict=True)
         return factor, check_real("base_score", self.base_score, 0, 1e6) - factor * math.log(odds)
-
-    def _rescale(self, card: Card, coded: Coded, factor: float, offset: float) -> Card:
-        unit = -factor * self.slope_
-        rules = tuple(
-            replace(rule, points=round(unit * rule.points) or -int(np.sign(rule.points)))
-            for rule in card.rules
-        )
-        card = Card(card.schema, card.bins, rules, round(offset - factor * self.intercept_))
-        self._calibrate(*coded.count_totals(card))
-        self.slope_, self.intercept_ = -1 / factor, offset / factor
-        return card
 
     def _signs(self, schema: Schema) -> dict[int, int]:
         given = {} if self.directions is None else self.directions
@@ -172,16 +174,35 @@ def _names(model: Scorecard, parameter: str) -> list[Name]:
     return [] if names is None else list(names)
 
 
-def _as_card(schema: Schema, coded: Coded, draft: Draft) -> Card:
+def _lines_by_column(
+    schema: Schema, coded: Coded, draft: Draft
+) -> tuple[dict[int, ColumnBins], tuple[Rule, ...]]:
     """Group the lines by column, and keep only the bins that they tell apart."""
-    positions, rules = list(coded.bins), []
-    bins: dict[int, ColumnBins] = {}
+    positions, bins, rules = list(coded.bins), {}, []
     for row in dict.fromkeys(condition.column for condition in draft.conditions):
         j = positions[row]
+        fine = coded.bins[j]
         own = {step: c.slots for step, c in enumerate(draft.conditions) if c.column == row}
-        bins[j] = join_alike(coded.bins[j], np.array(list(own.values())))
-        new_slots = slots_within(coded.bins[j], bins[j])
-        met = {step: np.unique(new_slots[np.flatnonzero(own[step])]).tolist() for step in own}
-        for step in sorted(met, key=lambda step: (met[step][0], met[step][-1])):
-            rules.append(make_rule(schema.names[j], bins[j], met[step], draft.points[step], step))
-    return Card(schema, bins, tuple(rules))
+        bins[j] = join_alike(fine, np.array(list(own.values())))
+        conditions = {
+            step: condition_of(schema.names[j], fine, np.flatnonzero(slots).tolist())
+            for step, slots in own.items()
+        }
+        met = {step: np.flatnonzero(conditions[step].holds(bins[j])) for step in own}
+        for step in sorted(own, key=lambda step: (met[step][0], met[step][-1])):
+            rules.append(Rule((conditions[step],), int(draft.points[step]), step))
+    return bins, tuple(rules)
+
+
+def _on_credit_scale(model: PointsModel, factor: float, offset: float) -> PointsModel:
+    """Restate a card so that its total is `offset - factor * log-odds`."""
+    unit = -factor * model.link.slope
+    rules = tuple(
+        replace(rule, points=round(unit * rule.points) or -int(np.sign(rule.points)))
+        for rule in model.rules
+    )
+    start, link = (
+        round(offset - factor * model.link.intercept),
+        Logistic(-1 / factor, offset / factor),
+    )
+    return replace(model, rules=rules, offset=start, link=link, higher_is_safer=True)

@@ -9,10 +9,11 @@ import numpy as np
 
 from coarsely.core.types import Floats, Ints
 from coarsely.models.card.moves import Offers, find_offers
-from coarsely.models.card.patterns import Fit, Rows
+from coarsely.models.card.patterns import Rows
 from coarsely.models.card.problem import Condition, Problem
 from coarsely.models.card.rounding import integer_points
 from coarsely.models.card.smoothing import smoothed_risks
+from coarsely.models.newton import Fit
 
 _LEAST_GAIN = 0.1
 """The log-likelihood of the smoothed risks that any change must add."""

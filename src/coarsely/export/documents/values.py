@@ -9,23 +9,21 @@ import re
 from collections.abc import Callable, Mapping
 from decimal import Decimal
 from itertools import chain
-from typing import Annotated, Any, TypeAlias
+from typing import Annotated, Any, NoReturn, TypeAlias
 
 import numpy as np
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, PlainSerializer, WithJsonSchema
 
-from coarsely.core.limits import MAX_MODEL_BYTES
+from coarsely.core.errors import InputError
 from coarsely.core.types import Array
 
 Json: TypeAlias = Any
 
 NOT_FINITE = {"NaN": math.nan, "Infinity": math.inf, "-Infinity": -math.inf}
 
-_DTYPE = (
-    r"^(bool|u?int(8|16|32|64)|float(16|32|64)|object|U\d{1,6}|(datetime|timedelta)64\[\w\w?\])$"
-)
+_DTYPE = r"^(bool|u?int(8|16|32|64)|float(16|32|64)|object|U\d+|(datetime|timedelta)64\[\w\w?\])$"
 _ITEM_TYPES: dict[str, set[type]]
-_ITEM_TYPES = {"b": {bool}, "i": {int}, "u": {int}, "f": {float, int}, "U": {str}, "m": {int}}
+_ITEM_TYPES = {"b": {bool}, "i": {int}, "u": {int}, "f": {float, int}, "m": {int}}
 
 _SPELLED: dict[str, tuple[type, Callable[[Any], str], Callable[[str], Any]]] = {
     "datetime": (datetime.datetime, datetime.datetime.isoformat, datetime.datetime.fromisoformat),
@@ -38,14 +36,42 @@ _SPELLED: dict[str, tuple[type, Callable[[Any], str], Callable[[str], Any]]] = {
 _COLLECTIONS: dict[str, type] = {"tuple": tuple, "set": set, "frozenset": frozenset}
 
 
-class Strict(BaseModel):
-    model_config = ConfigDict(strict=True, extra="forbid", defer_build=True)
+class Document(BaseModel):
+    model_config = ConfigDict(extra="forbid", defer_build=True, from_attributes=True)
 
 
-class _StoredArray(Strict):
+def _float(value: float) -> float | str:
+    if math.isfinite(value):
+        return value
+    return "NaN" if math.isnan(value) else "Infinity" if value > 0 else "-Infinity"
+
+
+Finite: TypeAlias = Annotated[float, Field(allow_inf_nan=False)]
+Real: TypeAlias = Annotated[
+    float,
+    BeforeValidator(lambda value: NOT_FINITE.get(value, value) if type(value) is str else value),
+    PlainSerializer(_float),
+    WithJsonSchema({"anyOf": [{"type": "number"}, {"enum": list(NOT_FINITE)}]}),
+]
+"""A number, or one of the words for those that JSON lacks."""
+
+
+def require(holds: object, claim: str) -> None:
+    """Kernels trust their indices, so whatever becomes an index or a length is checked first."""
+    if not holds:
+        raise ValueError(claim)
+
+
+class TypedArray(Document):
+    """An array whose type matters, such as the labels of the classes."""
+
     dtype: Annotated[str, Field(pattern=_DTYPE)]
     shape: Annotated[list[Annotated[int, Field(ge=0, lt=2**31)]], Field(min_length=1, max_length=8)]
     values: list[Any]
+
+
+def _no_label(value: Any) -> NoReturn:
+    raise InputError(f"A model file cannot hold the label {value!r:.80}. Use text or numbers.")
 
 
 def dump_value(value: Any, other: Callable[[Any], Json]) -> Json:
@@ -92,7 +118,7 @@ def load_value(data: Json, other: Callable[[Json], Any]) -> Any:
     return other(data)
 
 
-def dump_array(array: Array, other: Callable[[Any], Json]) -> Json:
+def dump_array(array: Array, other: Callable[[Any], Json] = _no_label) -> Json:
     kind, flat = array.dtype.kind, array.ravel()
     if kind == "O":
         items = [dump_value(item, other) for item in flat]
@@ -102,16 +128,17 @@ def dump_array(array: Array, other: Callable[[Any], Json]) -> Json:
         items = flat.tolist()
     if kind == "f" and not np.isfinite(flat).all():
         items = list(map(_float, items))
-    dtype = array.dtype.str[1:] if kind == "U" else array.dtype.name
+    dtype = array.dtype.name
     if not re.match(_DTYPE, dtype):
         return dump_array(array.astype(object), other)
     nested = np.fromiter(items, object, len(items)).reshape(array.shape).tolist()
     return {"dtype": dtype, "shape": list(array.shape), "values": nested}
 
 
-def load_array(data: Json, other: Callable[[Json], Any]) -> Array:
-    stored = _StoredArray.model_validate(data)
-    dtype, items = np.dtype(stored.dtype), [stored.values]
+def load_array(data: Json, other: Callable[[Json], Any] = _no_label) -> Array:
+    stored = TypedArray.model_validate(data, strict=True)
+    # Text of a fixed width could take far more memory than the file does.
+    dtype, items = np.dtype(object if stored.dtype[0] == "U" else stored.dtype), [stored.values]
     for length in stored.shape:
         if any(not isinstance(row, list) or len(row) != length for row in items):
             raise ValueError("the values do not have the array's shape")
@@ -123,12 +150,4 @@ def load_array(data: Json, other: Callable[[Json], Any]) -> Array:
         flat = [NOT_FINITE.get(item, item) if isinstance(item, str) else item for item in flat]
     if not set(map(type, flat)) <= _ITEM_TYPES.get(dtype.kind, {str}):
         raise ValueError(f"the values are not all {stored.dtype}")
-    if len(flat) * dtype.itemsize > 8 * MAX_MODEL_BYTES:
-        raise ValueError("the array is larger than any model's")
     return np.array(flat, dtype).reshape(stored.shape)
-
-
-def _float(value: float) -> float | str:
-    if math.isfinite(value):
-        return value
-    return "NaN" if math.isnan(value) else "Infinity" if value > 0 else "-Infinity"

@@ -1,4 +1,4 @@
-"""Turn the arguments of `fit` into a `Dataset`."""
+"""Turn the arguments of `fit` into typed `Rows`."""
 
 from collections.abc import Collection
 from typing import Any
@@ -10,14 +10,14 @@ from coarsely.core.errors import InputError
 from coarsely.core.parts import Parts, Whole
 from coarsely.core.threads import check_jobs
 from coarsely.core.types import Name
-from coarsely.counts.dataset import Dataset, Part
-from coarsely.counts.specials import SpecialValues, special_numbers
-from coarsely.counts.target import Need, read_target
-from coarsely.data.table import Source, find_column
-from coarsely.data.targets import as_frequencies, read_weights
+from coarsely.data.outcome import Need, read_outcome
+from coarsely.data.rows import Part, Rows
+from coarsely.data.schema import find_column
+from coarsely.data.specials import SpecialValues, special_numbers
+from coarsely.data.table import Source
 
 
-def read_dataset(
+def read_rows(
     X: Any,
     y: Any,
     sample_weight: Any,
@@ -27,7 +27,7 @@ def read_dataset(
     special_values: SpecialValues = None,
     unread: Collection[Name] = (),
     n_jobs: int | None = None,
-) -> Dataset:
+) -> Rows:
     """Read a table with its target: `y`, or the column of `X` that `guidance` names."""
     check_jobs(n_jobs)
     if guidance is not None and y is not None:
@@ -38,7 +38,7 @@ def read_dataset(
     if isinstance(X, Whole):
         X, y = X.item, y and y.item
     if isinstance(X, Parts) or nw.dependencies.is_dask_dataframe(X):
-        from coarsely.counts.cluster import read_partitions
+        from coarsely.data.cluster import read_partitions
 
         return read_partitions(X, y, sample_weight, need, guidance, special_values, unread)
     source, without = Source(X), []
@@ -46,14 +46,12 @@ def read_dataset(
         without = [find_column(source.names, guidance)]
         y = source.column(without[0])
     table = source.read(without=without, unread=unread, n_jobs=n_jobs)
-    weights = read_weights(sample_weight, table.n_rows)
-    if weights is not None:
-        weights = as_frequencies(weights, float(weights.sum()), int(np.count_nonzero(weights)))
-    target, outcome = read_target(y, table.n_rows, weights, need)
+    target, outcome = read_outcome(y, table.n_rows, sample_weight, need)
     specials = special_numbers(table, special_values)
     parts = Whole(Part(0, table, outcome))
-    n_counted = table.n_rows if weights is None else int(np.count_nonzero(weights))
-    return Dataset(table.schema, target, parts, [n_counted], specials, n_jobs)
+    n_counted = table.n_rows if outcome.weights is None else int(np.count_nonzero(outcome.weights))
+    name = getattr(y, "name", None)
+    return Rows(table.schema, target, parts, [n_counted], specials, n_jobs, table.declared, name)
 
 
 def parts_of(X: Any) -> Parts[Any]:

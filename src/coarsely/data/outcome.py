@@ -7,13 +7,37 @@ import numpy as np
 
 from coarsely.core.errors import InputError
 from coarsely.core.kernels import frozen
-from coarsely.core.types import Array, Floats
-from coarsely.counts.grid import Outcome
-from coarsely.data.targets import FEW_VALUES, as_vector, check_classes, encode_labels
+from coarsely.core.types import Array, Codes, Floats, Ints
+from coarsely.data.targets import (
+    FEW_VALUES,
+    as_frequencies,
+    as_vector,
+    check_classes,
+    checked_weights,
+    encode_labels,
+)
 
 Task: TypeAlias = Literal["none", "classes", "continuous"]
 Need: TypeAlias = Literal["binary", "classes", "continuous", "auto", "optional"]
 """What a method needs of its target. With "optional" the target only adds rates to the tables."""
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """What each row adds to its slot.
+
+    A row adds its weight to the column of its label. With `amounts` (a continuous target) there is
+    a second column for the weighted sum of those.
+    """
+
+    n_columns: int = 1
+    labels: Codes | None = None
+    weights: Floats | None = None
+    amounts: Floats | None = None
+
+    def counted_rows(self) -> Ints | None:
+        """Return the rows that have any weight, or None if all do."""
+        return None if self.weights is None or self.weights.all() else self.weights.nonzero()[0]
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,6 +90,19 @@ def read_target(y: Any, n_rows: int, weights: Floats | None, need: Need) -> tupl
             return target, Outcome(target.n_columns, labels.codes, weights)
     target = Target("continuous", np.empty(0))
     return target, target.outcome(vector, n_rows, weights)
+
+
+def read_outcome(y: Any, n_rows: int, sample_weight: Any, need: Need) -> tuple[Target, Outcome]:
+    """Read the labels and the weights of any fit. A weight of 2 counts as two rows."""
+    weights = None
+    if sample_weight is not None:
+        weights = checked_weights(sample_weight, n_rows)
+        if not weights.any():
+            raise InputError(
+                "sample_weight is zero for every row. Give some row a positive weight."
+            )
+        weights = as_frequencies(weights, float(weights.sum()), int(np.count_nonzero(weights)))
+    return read_target(y, n_rows, weights, need)
 
 
 def _is_measurement(values: Array) -> bool:

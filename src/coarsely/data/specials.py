@@ -9,12 +9,14 @@ import numpy as np
 
 from coarsely.core.checks import refuse
 from coarsely.core.errors import LimitError
+from coarsely.core.kernels import frozen
 from coarsely.core.limits import MAX_SPECIAL_VALUES
 from coarsely.core.types import Floats, Kind, Name
-from coarsely.counts.grid import NO_VALUES, at_both_widths
 from coarsely.data.categories import is_missing
 from coarsely.data.columns import as_days
-from coarsely.data.table import Schema, Table
+from coarsely.data.precision import at_both_widths
+from coarsely.data.schema import Schema
+from coarsely.data.table import Table
 
 SpecialValues: TypeAlias = list[Any] | tuple[Any, ...] | dict[Name, Any] | None
 
@@ -32,7 +34,7 @@ def special_lists(schema: Schema, special_values: SpecialValues) -> list[list[An
 def special_numbers(table: Table, special_values: SpecialValues) -> list[Floats]:
     """Return each column's special values as numbers."""
     lists, schema = special_lists(table.schema, special_values), table.schema
-    found = [NO_VALUES] * len(lists)
+    found = [frozen([], np.float64)] * len(lists)
     for block in table.numbers.blocks:
         stored = block.matrix.dtype if block.matrix.dtype.kind == "f" else np.dtype(np.float64)
         for j in block.columns.tolist():

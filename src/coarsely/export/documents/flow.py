@@ -1,0 +1,75 @@
+"""The documents of information flow."""
+
+from typing import Any
+
+import numpy as np
+
+from coarsely.core.types import Name
+from coarsely.export.documents.inputs import OnTable
+from coarsely.export.documents.values import Document, Real
+
+
+class Entropy(OnTable):
+    """An estimate of transfer, partial transfer or self entropy, in nats."""
+
+    windows: int
+    estimate: Real
+    effective: Real | None = None
+    p_value: Real | None = None
+    null_distribution: list[Real] | None = None
+    local_values: list[Real] | None = None
+
+    @classmethod
+    def state(cls, estimator: Any) -> dict[str, Any]:
+        attributes = _attributes(estimator).items()
+        return super().state(estimator) | {key: getattr(estimator, own) for key, own in attributes}
+
+    def restore(self, estimator: Any) -> None:
+        super().restore(estimator)
+        for key, own in _attributes(estimator).items():
+            value = getattr(self, key)
+            setattr(estimator, own, np.array(value) if isinstance(value, list) else value)
+
+
+def _attributes(estimator: Any) -> dict[str, str]:
+    entropy = "transfer_entropy_" if "driver_indices" in vars(estimator) else "self_entropy_"
+    return {
+        "windows": "n_windows_",
+        "estimate": entropy,
+        "effective": f"effective_{entropy}",
+        "p_value": "p_value_",
+        "null_distribution": "null_distribution_",
+        "local_values": "local_values_",
+    }
+
+
+class Edge(Document):
+    """A link from one series to another."""
+
+    source: Name
+    target: Name
+    lag: int
+    transfer_entropy: Real
+    effective: Real
+    p_value: Real
+
+
+class Network(OnTable):
+    """The links among a table's series."""
+
+    windows: int
+    edges: list[Edge]
+
+    @classmethod
+    def state(cls, estimator: Any) -> dict[str, Any]:
+        return super().state(estimator) | {
+            "windows": estimator.n_windows_,
+            "edges": estimator.edges_,
+        }
+
+    def restore(self, estimator: Any) -> None:
+        from coarsely.flow import network
+
+        super().restore(estimator)
+        estimator.n_windows_ = self.windows
+        estimator.edges_ = [network.Edge(**dict(edge)) for edge in self.edges]

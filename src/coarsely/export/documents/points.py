@@ -1,0 +1,313 @@
+"""The documents of models that add up points: cards, and CALF on columns or on words."""
+
+import math
+from typing import Any, Literal
+
+import numpy as np
+from pydantic import Field
+
+from coarsely.core.types import Array, Name
+from coarsely.data.events import Event
+from coarsely.data.schema import Schema
+from coarsely.data.targets import as_classes
+from coarsely.export.documents.bins import Groups, Ranges, bins_document
+from coarsely.export.documents.inputs import Library, OnTable, input_fields
+from coarsely.export.documents.values import (
+    Document,
+    Finite,
+    Real,
+    TypedArray,
+    dump_array,
+    load_array,
+    require,
+)
+from coarsely.points.conditions import Among, Condition, Equals, Interval, Missing
+from coarsely.points.links import Logistic
+from coarsely.points.model import PointsModel
+from coarsely.points.rules import Rule
+from coarsely.points.terms import Term
+from coarsely.points.training import Fitted, Training
+from coarsely.points.words import Word
+
+
+class Outcome(Document):
+    """What the model gives the risk of."""
+
+    classes: TypedArray
+    event: Literal[0, 1] = Field(description="The place of the event among the classes.")
+    target: str | None = None
+
+
+class Link(Document):
+    """The log-odds of the event are slope * total + intercept."""
+
+    function: Literal["logistic"]
+    slope: Finite
+    intercept: Finite
+
+
+class Points(OnTable):
+    """What all models of points have."""
+
+    outcome: Outcome
+    link: Link
+    higher_is_safer: bool = False
+
+    @classmethod
+    def state(cls, estimator: Any) -> dict[str, Any]:
+        return cls.fields_of(estimator.model_, estimator.classes_)
+
+    @classmethod
+    def fields_of(cls, model: PointsModel, classes: Array | None = None) -> dict[str, Any]:
+        event, link = model.event, model.link
+        labels = dump_array(as_classes(list(event.classes)) if classes is None else classes)
+        return input_fields(model.schema) | {
+            "outcome": {"classes": labels, "event": event.position, "target": event.target},
+            "link": Link(function="logistic", slope=link.slope, intercept=link.intercept),
+            "higher_is_safer": model.higher_is_safer,
+        }
+
+    def fitted(self) -> Fitted:
+        """Return the model as a value, which needs no estimator."""
+        schema, own = self.read_schema(), self.outcome
+        event = Event(tuple(self._classes().tolist()), own.event, own.target)
+        link, parts = Logistic(self.link.slope, self.link.intercept), self._parts(schema)
+        return Fitted(
+            PointsModel(schema, event, link, higher_is_safer=self.higher_is_safer, **parts)
+        )
+
+    def restore(self, estimator: Any) -> None:
+        estimator.model_, estimator.classes_ = self.fitted().model, self._classes()
+
+    def _parts(self, schema: Schema) -> dict[str, Any]:
+        raise NotImplementedError
+
+    def _classes(self) -> Array:
+        require(self.outcome.classes.shape == [2], "there must be two classes")
+        return load_array(dict(self.outcome.classes))
+
+
+class Requirement(Document):
+    """A condition on one column. Dates are days since 1970 (UTC), and Booleans are 0 and 1."""
+
+    column: Name
+    test: Literal["interval", "equals", "in", "not in", "missing"]
+    at_least: Finite | None = None
+    below: Finite | None = None
+    but_not: list[Real] = Field(
+        default=[], description="Special values that an interval leaves out."
+    )
+    values: list[Real] = Field(default=[])
+    levels: list[str] = Field(default=[])
+
+    @staticmethod
+    def of(condition: Condition) -> dict[str, Any]:
+        match condition:
+            case Interval(_, low, high, but_not):
+                ends = {"at_least": low, "below": high}
+                ends = {key: end for key, end in ends.items() if math.isfinite(end)}
+                fields = {"test": "interval", "but_not": but_not, **ends}
+            case Equals(_, values):
+                fields = {"test": "equals", "values": values}
+            case Among(_, levels, negated):
+                fields = {"test": "not in" if negated else "in", "levels": levels}
+            case Missing():
+                fields = {"test": "missing"}
+        return {"column": condition.column, **fields}
+
+    def read(self, schema: Schema) -> Condition:
+        kind: Any = schema.kind(self.column)
+        if self.test == "missing":
+            return Missing(self.column)
+        if self.test in ("in", "not in"):
+            return Among(self.column, tuple(self.levels), self.test == "not in")
+        require(kind != "category", "a category has no amounts")
+        if self.test == "equals":
+            return Equals(self.column, tuple(self.values), kind)
+        low = -math.inf if self.at_least is None else self.at_least
+        high = math.inf if self.below is None else self.below
+        return Interval(self.column, low, high, tuple(self.but_not), kind)
+
+
+class Line(Document):
+    """A row that meets every condition gets the points."""
+
+    conditions: list[Requirement] = Field(min_length=1, max_length=2)
+    points: int
+    step: int
+
+
+class Baseline(Document):
+    """The points against which a column's reasons are measured."""
+
+    column: Name
+    points: int = Field(gt=-(10**8), lt=10**8)
+
+
+class Counted(Document):
+    """The training rows in each bin of a column, as non-events and events."""
+
+    column: Name
+    bins: Ranges | Groups
+
+
+class LeftOut(Document):
+    column: Name
+    why: str
+
+
+class CardTraining(Document):
+    """What training saw. It never changes a score."""
+
+    columns: list[Counted]
+    totals: list[int]
+    counts: list[list[Finite]] = Field(description="The non-events and events at each total.")
+    left_out: list[LeftOut]
+    leaks: list[Name]
+
+    def read(self, model: PointsModel) -> Training:
+        schema, (low, high) = model.schema, model.lowest_and_highest
+        bins = {schema.position(c.column): c.bins.read(schema.kind(c.column)) for c in self.columns}
+        require(list(bins) == model.columns, "the counts are of other columns than the rules")
+        totals, counts = np.array(self.totals, np.int64), np.array(self.counts, float)
+        for table in (counts, *(own.counts for own in bins.values())):
+            sound = table.shape[1:] == (2,) and np.isfinite(table).all() and (table >= 0).all()
+            require(sound and table.any(), "a table of counts is not one")
+        require(len(totals) == len(counts), "the totals and their counts differ in length")
+        require((np.diff([low - 1, *totals, high + 1]) > 0).all(), "a total is out of range")
+        left_out = {each.column: each.why for each in self.left_out}
+        return Training(bins, totals, counts, left_out, tuple(self.leaks))
+
+
+class Card(Points):
+    """The total is the offset plus the points of every rule that a row meets."""
+
+    offset: int = 0
+    rules: list[Line]
+    baselines: list[Baseline]
+    training: CardTraining | None = None
+    library: Library = None
+
+    @classmethod
+    def fields_of(cls, model: PointsModel, classes: Array | None = None) -> dict[str, Any]:
+        rules = [
+            {"conditions": map(Requirement.of, r.conditions), "points": r.points, "step": r.step}
+            for r in model.rules
+        ]
+        baselines = [Baseline(column=name, points=n) for name, n in model.baselines.items()]
+        own = {"offset": model.offset, "rules": rules, "baselines": baselines}
+        return super().fields_of(model, classes) | own
+
+    @classmethod
+    def state(cls, estimator: Any) -> dict[str, Any]:
+        seen, names = estimator.training_, estimator.schema_.names
+        training = CardTraining(
+            columns=[Counted(column=names[j], bins=bins_document(b)) for j, b in seen.bins.items()],
+            totals=seen.totals.tolist(),
+            counts=seen.counts.tolist(),
+            left_out=[LeftOut(column=name, why=why) for name, why in seen.left_out.items()],
+            leaks=seen.leaks,
+        )
+        return super().state(estimator) | {"training": training, "library": estimator.library_}
+
+    def fitted(self) -> Fitted:
+        model = super().fitted().model
+        return Fitted(model, None if self.training is None else self.training.read(model))
+
+    def restore(self, estimator: Any) -> None:
+        require(self.training, "the training counts are absent")
+        estimator.model_, estimator.training_ = self.fitted()
+        estimator.classes_, estimator.library_ = self._classes(), self.library
+
+    def _parts(self, schema: Schema) -> dict[str, Any]:
+        rules = tuple(
+            Rule(tuple(each.read(schema) for each in line.conditions), line.points, line.step)
+            for line in self.rules
+        )
+        baselines = {each.column: each.points for each in self.baselines}
+        return {"rules": rules, "offset": self.offset, "baselines": baselines}
+
+
+class Weighted(Document):
+    """A column that adds weight * ((value - center) / scale)."""
+
+    column: Name
+    weight: int = Field(gt=-(10**8), lt=10**8)
+    center: Finite = 0.0
+    scale: Finite = Field(default=1.0, gt=0)
+
+
+class WeightedWord(Document):
+    """A word that adds weight * idf * (1 + ln count) / sqrt(words in the text)."""
+
+    word: str
+    weight: int = Field(gt=-(10**8), lt=10**8)
+    idf: Finite
+
+
+class Trial(Document):
+    """How one choice of parameters did in cross-validation."""
+
+    grid: list[int]
+    auc_tol: Real
+    order_col: bool
+    aucs: list[Real]
+    mean_terms: Real
+
+
+class CalfTraining(Document):
+    """The training AUC and the objective after each term, and the choices that were compared."""
+
+    auc: list[Real]
+    statistic: list[Real]
+    trials: list[Trial] = Field(default=[])
+    chosen_trial: int | None = None
+
+
+class Calf(Points):
+    """The total is the sum of the terms, or of the words, in their order."""
+
+    terms: list[Weighted] | None = None
+    words: list[WeightedWord] | None = None
+    training: CalfTraining | None = None
+
+    @classmethod
+    def fields_of(cls, model: PointsModel, classes: Array | None = None) -> dict[str, Any]:
+        return super().fields_of(model, classes) | {"terms": model.terms, "words": model.words}
+
+    @classmethod
+    def state(cls, estimator: Any) -> dict[str, Any]:
+        training = {"auc": estimator.auc_, "statistic": estimator.statistic_}
+        if "trials_" in vars(estimator):
+            training |= {"trials": estimator.trials_, "chosen_trial": estimator.best_index_}
+        return super().state(estimator) | {"training": training}
+
+    def restore(self, estimator: Any) -> None:
+        from coarsely.models.calf import cv
+
+        super().restore(estimator)
+        require(
+            (self.words is None) != (self.method == "TextCalf"), "the terms are of another kind"
+        )
+        if (seen := self.training) is None:
+            raise ValueError("the path of the search is absent")
+        lengths = {len(seen.auc), len(seen.statistic), len(estimator.model_.formula)}
+        require(len(lengths) == 1, "the terms and their path differ in length")
+        estimator.auc_, estimator.statistic_ = np.array(seen.auc), np.array(seen.statistic)
+        if self.method == "CalfCV":
+            require(
+                seen.chosen_trial in range(len(seen.trials)), "the chosen trial is out of range"
+            )
+            estimator.best_index_ = seen.chosen_trial
+            estimator.trials_ = tuple(
+                cv.Trial(tuple(t.grid), t.auc_tol, t.order_col, tuple(t.aucs), t.mean_terms)
+                for t in seen.trials
+            )
+
+    def _parts(self, schema: Schema) -> dict[str, Any]:
+        require((self.terms is None) != (self.words is None), "there must be terms or words")
+        if self.words is not None:
+            return {"words": tuple(Word(w.word, w.weight, w.idf) for w in self.words)}
+        return {
+            "terms": tuple(Term(t.column, t.weight, t.center, t.scale) for t in self.terms or ())
+        }
