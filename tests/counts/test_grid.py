@@ -194,7 +194,7 @@ def test_coded_columns_count_missing_last(case, kind, n_levels):
 def test_one_column_is_coded_alike_in_words_and_in_bytes(case):
     values, cuts = frozen(case.matrix[:, 0], np.float64), case.cuts[0]
     expected = [twins.code(value, cuts.tolist()) for value in values.tolist()]
-    assert bin_codes(case.matrix[:, 0], cuts).tolist() == expected
+    assert bin_codes(values, cuts).tolist() == expected
     codes, radix = binned(values, cuts)
     assert (codes.tolist(), radix) == (expected, len(cuts) + 1)
     assert list(finite_range(values)) == twins.extremes(values.tolist(), [1] * len(values), [])

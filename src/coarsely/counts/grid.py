@@ -97,7 +97,8 @@ def count_bins(
         lanes = np.zeros((sizes.sum(), _LANES if roomy else 1, outcome.n_columns))
         rule = grid.marks_for(stripe.block.matrix.dtype), grid.bounds, stripe.columns, starts
         for rows, tile in stripe.tiles():
-            _tally(tile, rule, labels[rows], weights[rows], amounts[rows], sum_values, lanes)
+            added = labels[rows], weights[rows], amounts[rows]
+            _tally(tile, rule, *added, sum_values, grid.marks, lanes)
         return np.repeat(firsts - starts, sizes) + np.arange(len(lanes)), lanes.sum(axis=1)
 
     table = np.zeros((first_slots[-1], outcome.n_columns))
@@ -195,6 +196,7 @@ def _tally(
     weights: Floats,
     amounts: Floats,
     sum_values: bool,
+    origins: Floats,
     table: Floats,
 ) -> None:
     marks, bounds, columns, starts = rule
@@ -211,7 +213,7 @@ def _tally(
                     part[np.uint64(slots[i]), np.uint64(i) & last_lane, label] += 1.0
                 continue
             start = bounds[2 * columns[j]]
-            origin = marks[start] if start < bounds[2 * columns[j] + 1] else 0.0
+            origin = origins[start] if start < bounds[2 * columns[j] + 1] else 0.0
             for i in range(len(values)):
                 slot, weight = np.uint64(slots[i]), run_weights[i] if len(weights) else 1.0
                 part[slot, 0, run_labels[i] if len(labels) else 0] += weight

@@ -10,7 +10,8 @@ import polars as pl
 
 from coarsely.core.errors import InputError
 from coarsely.core.types import Array, Kind
-from coarsely.files.cells import BLANKS, LINE, N_CELLS, Grid, Row, is_word
+from coarsely.data.levels import BLANKS
+from coarsely.files.cells import LINE, N_CELLS, Grid, Row, is_word
 from coarsely.files.header import distinct_names, find_layout
 from coarsely.files.options import ReadOptions
 
