@@ -10,7 +10,7 @@ import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
 from scipy.stats import chi2_contingency
-from sklearn.metrics import roc_auc_score
+from sklearn.metrics import get_scorer, roc_auc_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
@@ -43,10 +43,11 @@ def test_the_command_and_the_loaded_model_agree(command, loans, model, positive)
     )
     scores, loaded = command(SCORE).table(), coarsely.load("model/model.json")
     assert scores.columns == ["score", "probability", "prediction"]
-    assert loaded.classes_[1] == positive
+    assert (loaded.classes_.tolist(), loaded.positive_) == (["bad", "good"], positive)
+    assert get_scorer("roc_auc")(loaded, loans, loans["status"].to_numpy()) > 0.8
     assert str(loaded) in fitted.out
     np.testing.assert_array_equal(scores["score"], loaded.points(loans))
-    np.testing.assert_array_equal(scores["probability"], loaded.predict_proba(loans)[:, 1])
+    np.testing.assert_array_equal(scores["probability"], loaded.risk(loans))
     assert scores["prediction"].to_list() == loaded.predict(loans).tolist()
     assert roc_auc_score(loans["status"] == positive, scores["probability"]) > 0.8
 
@@ -193,7 +194,7 @@ def test_models_saved_from_python_score_too(command, loans):
     ]:
         coarsely.save(model.fit(X, y), "m.json")
         found = command("score m.json", file).table()["probability"]
-        np.testing.assert_array_equal(found, model.predict_proba(X)[:, 1])
+        np.testing.assert_array_equal(found, model.predict_proba(X)[:, 0])  # that of bad
     assert_refused(command("score m.json loans.csv"), "2 columns with no names")
 
 

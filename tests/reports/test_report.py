@@ -2,13 +2,10 @@
 
 import datetime as dt
 import json
-import os
-import shutil
 
 import numpy as np
 import polars as pl
 import pytest
-from playwright.sync_api import sync_playwright
 
 import coarsely
 from coarsely.app.labels import Classes
@@ -16,8 +13,6 @@ from coarsely.app.main import run
 from coarsely.app.report import Fitting, report
 from coarsely.validation.evaluation import evaluate
 
-QUIET = "--disable-gpu --disable-quic --no-first-run --disable-background-networking"
-QUIET += " --disable-component-update --disable-sync"
 SCRIPT, UNUSED = "<script>", "</script><script>window.ran = 1</script>"
 LEVELS = ["<img src=x onerror='window.ran = 1'>", "a \"b\" & 'c'", "{{ 7 * 7 }}", "rent"]
 START = dt.datetime(2020, 1, 1)
@@ -54,33 +49,6 @@ def applicants(n, seed=0):
     return frame.with_columns(**unused, bad=pl.Series(risk + chance.logistic(size=n) > 0))
 
 
-@pytest.fixture(scope="module")
-def browser():
-    if not (path := shutil.which("chromium")):
-        assert not os.environ.get("CI"), "CI needs chromium"
-        pytest.skip("chromium is not installed")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=path, args=QUIET.split())
-
-
-@pytest.fixture
-def visit(browser):
-    """Open a report. It must ask for nothing, raise nothing, and run none of a user's text."""
-    context = browser.new_context(offline=True, timezone_id="Asia/Kolkata")
-    page, requests, errors = context.new_page(), [], []
-    page.on("request", lambda request: requests.append(request.url))
-    page.on("pageerror", lambda error: errors.append(error))
-    page.on("console", lambda message: message.type == "error" and errors.append(message.text))
-
-    def visit(folder):
-        page.goto((folder / "report.html").as_uri())
-        return page
-
-    yield visit
-    assert (requests, errors, page.evaluate("window.ran")) == ([page.url], [], None)
-    context.close()
-
-
 def fit(folder, frame, *options):
     frame.write_parquet(source := folder / "rows.parquet")
     assert run(["fit", str(source), "--target", "bad", "--out", str(folder), *options]) == 0
@@ -100,7 +68,7 @@ def assert_form_agrees(page, model, frame, names):
     cases = [list(map(typed, row)) for row in frame.select(names).rows()]
     totals, risks = np.transpose(page.evaluate(SCORE_CASES, cases))
     np.testing.assert_allclose(totals, model.points(frame), 0, 1e-12)
-    np.testing.assert_allclose(risks, model.predict_proba(frame)[:, 1], 1e-12)
+    np.testing.assert_allclose(risks, model.risk(frame), 1e-12)
 
 
 def new_cases(model):
@@ -160,7 +128,7 @@ def test_the_form_with_special_values_on_the_credit_scale(visit, tmp_path):
     fitting = Fitting("rows", classes, len(frame), (), '{"checksum": ""}')
     (tmp_path / "report.html").write_bytes(report(model, "Not validated.", fitting).encode())
     page = visit(tmp_path)
-    assert f"{SCRIPT} = -999" in page.inner_text("#card")
+    assert f"{SCRIPT!r} = -999" in page.inner_text("#card")
     assert_form_agrees(page, model, new_cases(model), model.used_columns_)
     field = page.get_by_label(SCRIPT)
     field.clear()

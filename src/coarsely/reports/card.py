@@ -1,31 +1,27 @@
-"""A fitted model as the plain values that its report shows, and that the form scores with."""
+"""A fitted model as the plain values that its report shows."""
 
-import json
 from collections.abc import Sequence
 from dataclasses import astuple
 from typing import Any
 
 import numpy as np
 
-from coarsely.binning.bins import CategoryBins, ColumnBins
+from coarsely.binning.bins import ColumnBins
 from coarsely.binning.tables import bin_table, slots_in_use
 from coarsely.data.outcome import Target
 from coarsely.points.model import PointsModel
 from coarsely.points.printing import leak_text, printed_totals, risk_text
 from coarsely.points.training import Training
+from coarsely.reports.form import card_form
 
 
 def card_parts(model: PointsModel, training: Training, dropped: Sequence[str]) -> dict[str, Any]:
     target, columns = Target("classes", np.array([False, True])), []
     for j, bins in training.bins.items():
         name = model.schema.names[j]
-        rules = [
-            (rule, np.flatnonzero(rule.conditions[0].holds(bins)).tolist())
-            for rule in model.rules
-            if rule.column == name
-        ]
+        rules = [(place, rule) for place, rule in enumerate(model.rules) if rule.column == name]
         rows = _bin_rows(bins, model.points_in(j, bins).tolist(), target)
-        columns.append({"name": name, "field": _field(bins), "rules": rules, "bins": rows})
+        columns.append({"name": name, "rules": rules, "bins": rows})
     left_out: dict[str, list[Any]] = {}
     unused = [*training.left_out.items(), *((name, "left out with --drop") for name in dropped)]
     for name, why in unused:
@@ -35,6 +31,7 @@ def card_parts(model: PointsModel, training: Training, dropped: Sequence[str]) -
     return {
         "length": len({rule.step for rule in model.rules}),
         "columns": columns,
+        "form": card_form(model),
         "risks": [(total, risk, risk_text(risk)) for total, risk in risks],
         "left_out": left_out,
         "warnings": [leak_text(training.leaks)] if training.leaks else [],
@@ -49,26 +46,3 @@ def word_parts(model: PointsModel) -> dict[str, Any]:
 def _bin_rows(bins: ColumnBins, points: list[int], target: Target) -> list[dict[str, Any]]:
     table = bin_table(bins, target) | {"points": np.compress(slots_in_use(bins), points).tolist()}
     return [dict(zip(table, row, strict=True)) for row in zip(*table.values(), strict=True)]
-
-
-def _field(bins: ColumnBins) -> dict[str, Any]:
-    """Describe a column's input: a list of choices with their slots, or a number to be binned."""
-    missing = len(bins.counts) - 1
-    if isinstance(bins, CategoryBins):
-        choices = [*sorted(bins.slot_of.items()), ("(any other)", bins.other)]
-    elif bins.kind == "boolean":
-        choices = [(str(v), int(bins.cuts.searchsorted(v, side="right"))) for v in (False, True)]
-    else:
-        marks = np.append(bins.cuts, bins.specials)
-        whole_days = bins.kind == "date" and not (marks % 1).any()
-        return {
-            "type": "number"
-            if bins.kind == "number"
-            else "date"
-            if whole_days
-            else "datetime-local",
-            # As text, since a special value can be infinite, and JSON's numbers cannot.
-            "cuts": list(map(json.dumps, bins.cuts.tolist())),
-            "specials": list(map(json.dumps, bins.specials.tolist())),
-        }
-    return {"choices": [("(missing)", missing), *choices]}
