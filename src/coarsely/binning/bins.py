@@ -76,8 +76,14 @@ class CategoryBins:
     """The bin of every level that is not listed: those too rare to stand alone, and new ones."""
     specials: tuple[str, ...]
     counts: Floats
+    order: tuple[str, ...] = ()
+    """If the levels have an order, those of `groups` in it. Any others are dropped from it."""
 
     def __post_init__(self) -> None:
+        if self.order:
+            listed = {level for group in self.groups for level in group}
+            order = tuple(dict.fromkeys(level for level in self.order if level in listed))
+            object.__setattr__(self, "order", order if len(order) == len(listed) else ())
         n_slots = len(self.groups) + len(self.specials) + 1
         if (
             self.counts.ndim != 2
@@ -118,7 +124,8 @@ def schema_for(schema: Schema, bins: Mapping[int, ColumnBins]) -> Schema:
     levels, largest = {}, {}
     for j, own in bins.items():
         if isinstance(own, CategoryBins):
-            levels[schema.names[j]] = Levels(tuple(sorted(own.slot_of)))
+            names = (*own.order, *own.specials) if own.order else tuple(sorted(own.slot_of))
+            levels[schema.names[j]] = Levels(names, ordered=bool(own.order))
         elif own.kind == "number" and math.isfinite(size := max(-own.edges[0], own.edges[-1])):
             largest[schema.names[j]] = float(size)
     return replace(schema, levels=levels, largest=largest)

@@ -41,7 +41,7 @@ def group_levels(
         other, members = len(members), [*members, []]
     groups = tuple(tuple(names[i] for i in group if names[i] is not None) for group in members)
     rows = [*(cells[group].sum(axis=0) for group in members), *table[special], counts.table[-1]]
-    return CategoryBins(groups, other, tuple(levels[special]), np.array(rows))
+    return CategoryBins(groups, other, tuple(levels[special]), np.array(rows), counts.order)
 
 
 def bins_of_groups(
@@ -49,7 +49,7 @@ def bins_of_groups(
 ) -> CategoryBins:
     """Count groups that are already chosen. Every level that they leave out is "other"."""
     table = np.zeros((len(groups) + len(specials) + 2, counts.table.shape[1]))
-    bins = CategoryBins((*groups, ()), len(groups), tuple(sorted(specials)), table)
+    bins = CategoryBins((*groups, ()), len(groups), tuple(sorted(specials)), table, counts.order)
     np.add.at(table, bins.level_slots(counts.keys.tolist()), counts.table)
     return bins
 

@@ -30,6 +30,7 @@ from coarsely.counts.ranges import column_ranges
 from coarsely.data.intake import read_rows
 from coarsely.data.levels import Levels, joined_levels, stray_word
 from coarsely.data.numbers import Block, Numbers
+from coarsely.data.orders import level_order
 from coarsely.data.outcome import Need, Outcome
 from coarsely.data.rows import Part, Rows
 from coarsely.data.targets import check_classes
@@ -47,6 +48,8 @@ class KeyedCounts(NamedTuple):
 
     keys: Array
     table: Floats
+    order: tuple[str, ...] = ()
+    """For ordered levels, the keys in that order, which may leave out special values."""
 
     def merged(self, other: "KeyedCounts") -> "KeyedCounts":
         keys, rows = np.unique(np.concatenate([self.keys, other.keys]), return_inverse=True)
@@ -165,7 +168,13 @@ class Dataset(Rows):
             if own := given.get(j):
                 pairs = zip(Levels(tuple(own)).read(keys), names, strict=True)
                 names = [first if first in own else second for first, second in pairs]
-            joined[j] = counts.renamed(names)
+            counts = counts.renamed(names)
+            declared, name = self.declared.get(j, ()), self.schema.names[j]
+            levels = counts.keys.tolist()
+            order = level_order(name, levels, declared)
+            if own and not order:  # a special value such as "unknown" need not fit the order
+                order = level_order(name, [level for level in levels if level not in own], declared)
+            joined[j] = counts._replace(order=order)
         return joined
 
     def _texts(self, columns: Iterable[int]) -> list[int]:

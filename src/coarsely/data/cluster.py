@@ -51,6 +51,8 @@ def read_partitions(
         example = X.map(lambda rows: rows.clear(1)).first()
     else:
         example = X._meta_nonempty
+        if any(getattr(dtype, "ordered", False) for dtype in X.dtypes):
+            example = _with_known_orders(example, X)
     source, without = Source(example), []
     if guidance is not None:
         without = [find_column(source.names, guidance)]
@@ -75,6 +77,23 @@ def read_partitions(
     numbers = special_numbers(sample, specials)
     return Rows(
         sample.schema, target, parts, survey.lengths, numbers, 1, sample.declared, survey.name
+    )
+
+
+def _with_known_orders(example: Any, X: Any) -> Any:
+    """Dask knows the levels of a column that it reads from files only by looking at a partition."""
+    unknown = [
+        name
+        for name, dtype in X.dtypes.items()
+        if getattr(dtype, "ordered", False) and not X[name].cat.known
+    ]
+    if not unknown:
+        return example
+    first = X[unknown].get_partition(0).compute().iloc[:0]
+    return (
+        example.drop(columns=unknown)
+        .reset_index(drop=True)
+        .join(first.reset_index(drop=True))[example.columns]
     )
 
 

@@ -43,7 +43,10 @@ _FEW_WORDS, _MANY_NUMBERS = 5, 12
 
 @dataclass(frozen=True)
 class Levels:
-    """The levels that a model knows in one column."""
+    """The levels that a model knows in one column.
+
+    If they are `ordered`, the names are in that order, and any special values follow them.
+    """
 
     names: tuple[str, ...]
     ordered: bool = False

@@ -1,7 +1,7 @@
 """Training rows as the intake leaves them: typed, with their target, in one part or in many."""
 
-from collections.abc import Collection, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 import numpy as np
@@ -32,8 +32,8 @@ class Rows:
     specials: Sequence[Floats]
     """For each column, the numbers that are codes and not measurements."""
     n_jobs: int | None
-    declared: Collection[int] = ()
-    """The category columns whose type lists their levels."""
+    declared: Mapping[int, tuple[str, ...]] = field(default_factory=dict)
+    """The category columns whose type lists their levels, each with their order if it has one."""
     target_name: Any = None
 
     @property

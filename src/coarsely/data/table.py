@@ -3,7 +3,7 @@
 import warnings
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from numbers import Integral
 from typing import Any
 
@@ -18,6 +18,7 @@ from coarsely.data.columns import check_exact, read_column, stored_kind
 from coarsely.data.frames import in_memory, is_sparse
 from coarsely.data.levels import is_amount
 from coarsely.data.numbers import Block, Numbers
+from coarsely.data.orders import declared_order
 from coarsely.data.schema import Schema, find_column, listing
 
 _DECLARED = nw.Categorical | nw.Enum
@@ -32,8 +33,8 @@ class Table:
     schema: Schema
     numbers: Numbers
     categories: Mapping[int, Categories]
-    declared: Collection[int] = ()
-    """The category columns whose type lists their levels."""
+    declared: Mapping[int, tuple[str, ...]] = field(default_factory=dict)
+    """The category columns whose type lists their levels, each with their order if it has one."""
 
     @property
     def n_rows(self) -> int:
@@ -108,7 +109,10 @@ class Source:
         wanted = {j: i for j, i in enumerate(picks) if j not in skipped}
         kinds, numbers, categories = self._convert(wanted, None, n_jobs)
         schema = Schema(names, tuple(kinds.get(j, "number") for j in range(len(picks))), self.named)
-        declared = [j for j in categories if isinstance(self.column(wanted[j]).dtype, _DECLARED)]
+        texts = {j: self.column(wanted[j]) for j in categories}
+        declared = {
+            j: declared_order(c) for j, c in texts.items() if isinstance(c.dtype, _DECLARED)
+        }
         return Table(schema, numbers, categories, declared)
 
     def read_like(

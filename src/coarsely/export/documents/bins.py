@@ -44,11 +44,12 @@ class Groups(Document):
     other: int = Field(description="The group that takes every level that is not listed.")
     specials: list[str]
     counts: list[list[Real]]
+    order: list[str] = Field(default=[], description="The levels in their order, if they have one.")
 
     def read(self, kind: Kind) -> ColumnBins:
         require(kind == "category", "a column's bins are of another kind")
         groups, counts = tuple(map(tuple, self.groups)), np.array(self.counts, float)
-        return CategoryBins(groups, self.other, tuple(self.specials), counts)
+        return CategoryBins(groups, self.other, tuple(self.specials), counts, tuple(self.order))
 
 
 def bins_document(bins: ColumnBins) -> Ranges | Groups:

@@ -21,7 +21,9 @@ def join_alike(bins: ColumnBins, conditions: Flags) -> ColumnBins:
         for group, meets in zip(bins.groups[: bins.other], conditions.T, strict=False):
             groups[meets.tobytes()] = groups.get(meets.tobytes(), ()) + group
         counts = np.zeros((len(groups) + 1 + others, 2))
-        joined = CategoryBins((*groups.values(), ()), len(groups), bins.specials, counts)
+        joined = CategoryBins(
+            (*groups.values(), ()), len(groups), bins.specials, counts, bins.order
+        )
     np.add.at(joined.counts, _slots_within(bins, joined), bins.counts)
     return joined
 
