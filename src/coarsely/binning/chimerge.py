@@ -96,7 +96,7 @@ def _quantiles_where_lopsided(data: Dataset, tables: dict[int, Floats], n_cells:
 
 def _from_every_value(data: Dataset, ranges: Floats, choose: Callable[[Cells], Ints]) -> Cuts:
     def midpoints(j: int) -> Floats:
-        values, table = data.count_values(j)
+        values, table, _ = data.count_values(j)
         ordinary = ~np.isin(values, at_both_widths(data.specials[j])) & table[:-1].any(axis=1)
         if ranges[0, j] >= ranges[1, j]:
             return np.empty(0)
