@@ -45,6 +45,8 @@ class Interval:
     def __str__(self) -> str:
         name, (low, high) = name_text(self.column), map(math.isfinite, (self.low, self.high))
         if not (low or high):
+            if self.but_not:
+                return _listed(self.column, [value_text(v, self.kind) for v in self.but_not], True)
             text = f"{name} is not missing"
         elif self.kind == "boolean":
             text = f"{name} = {low}"
@@ -132,6 +134,12 @@ def condition_of(name: Name, bins: ColumnBins, slots: Sequence[int]) -> Conditio
     whole = Interval(name, ends[slots[0]], ends[slots[-1] + 1])
     specials = tuple(filter(whole.covers, bins.specials.tolist()))
     return Interval(name, whole.low, whole.high, specials, bins.kind)
+
+
+def is_flag(bins: ColumnBins) -> bool:
+    """Whether these are the bins of a 0/1 column: both are exact values, and any other is odd."""
+    is_plain = isinstance(bins, NumberBins) and bins.n_bins == 1
+    return is_plain and {0, 1} <= set(bins.specials)
 
 
 def bins_for(conditions: Sequence[Condition], kind: NumberKind | Literal["category"]) -> ColumnBins:

@@ -41,6 +41,7 @@ class PointsModel:
         higher_is_safer: Whether more points mean less risk, as on the credit scale.
         baselines: For each column of a card, the points against which reasons are measured. A
             column that has none is measured against its safest points.
+        refused: Conditions on a card's columns. Scoring a row that meets one is an error.
     """
 
     schema: Schema
@@ -52,6 +53,7 @@ class PointsModel:
     offset: int = 0
     higher_is_safer: bool = False
     baselines: Mapping[Name, int] = field(default_factory=dict)
+    refused: tuple[Condition, ...] = ()
 
     def __post_init__(self) -> None:
         if (
@@ -63,9 +65,10 @@ class PointsModel:
             raise InputError("The slope of the link goes against the direction of the points.")
         reach = abs(self.offset) + sum(abs(rule.points) for rule in self.rules)
         check_limit("The sum of the points", reach, MAX_TOTAL, "Use fewer points.")
-        for rule in self.rules:
-            for condition in rule.conditions:
-                _check_condition(condition, self.schema)
+        for condition in self._conditions:
+            _check_condition(condition, self.schema)
+        if any(self.schema.position(each.column) not in self.columns for each in self.refused):
+            raise InputError("Values can be refused only in a column that has a rule.")
         names = [term.column for term in self.terms or ()]
         if len(self.columns) < len(names) or "category" in map(self.schema.kind, names):
             raise InputError("Each term needs a numeric column of its own.")
@@ -91,7 +94,7 @@ class PointsModel:
     def bins(self) -> dict[int, ColumnBins]:
         """For each column of a card, the bins that its conditions make."""
         conditions: dict[int, list[Condition]] = {}
-        for condition in (each for rule in self.rules for each in rule.conditions):
+        for condition in self._conditions:
             conditions.setdefault(self.schema.position(condition.column), []).append(condition)
         return {j: bins_for(own, self.schema.kinds[j]) for j, own in conditions.items()}
 
@@ -169,6 +172,8 @@ class PointsModel:
 
     def column_points(self, table: Table, n_jobs: int | None = None) -> Codes:
         """Return a row for each of a card's columns, with each value's `slot_points`."""
+        if self.refused:
+            self._check_refused(self.slots(table, n_jobs))
         return self._to_points(table, n_jobs)
 
     def totals(self, table: Table, n_jobs: int | None = None) -> Ints:
@@ -198,6 +203,19 @@ class PointsModel:
         counts = term_frequencies(texts, [word.word for word in self.words])
         values = tf_idf(counts, np.array([word.idf for word in self.words]))
         return TermColumns(values, np.arange(len(self.words)), self.schema)
+
+    @property
+    def _conditions(self) -> list[Condition]:
+        return [*(each for rule in self.rules for each in rule.conditions), *self.refused]
+
+    def _check_refused(self, slots: Codes) -> None:
+        for condition in self.refused:
+            if n_rows := np.count_nonzero(self.meets(Rule((condition,), 0), slots)):
+                raise InputError(
+                    f"Column {condition.column!r} has a value that training never saw, in "
+                    f"{n_rows:,} of {slots.shape[1]:,} rows: {condition}. Correct the rows, or "
+                    'fit the card with unknown="neutral".'
+                )
 
     @cached_property
     def _to_points(self) -> Encoder:

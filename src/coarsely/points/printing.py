@@ -2,17 +2,21 @@
 
 import math
 from collections.abc import Sequence
+from itertools import groupby
 from typing import Any
 
 import numpy as np
 
+from coarsely.binning.bins import ColumnBins, NumberBins, value_text
 from coarsely.core.text import one_line
 from coarsely.core.types import Floats, Ints, Name
 from coarsely.data.schema import shown_name
+from coarsely.points.conditions import is_flag, name_text
 from coarsely.points.model import PointsModel
+from coarsely.points.training import Training
 
 _MOST_TOTALS, _MOST_STEPS, _PER_LINE, _WIDEST = 48, 22, 12, 60
-_HEADING = "Add the points if"
+HEADING, FALLBACK_HEADING, START = "Add the points if", "For unknown values", "Start from"
 MISSING_NOTE = 'A missing value meets only "is missing".'
 
 
@@ -20,29 +24,70 @@ def model_text(model: PointsModel) -> str:
     return card_text(model) if model.is_card else terms_text(model)
 
 
-def card_text(model: PointsModel, leaks: Sequence[Name] = ()) -> str:
-    lines, label = _lines(model), model.event.label
+def card_text(model: PointsModel, training: Training | None = None) -> str:
+    label = model.event.label
     if not model.rules:
         risk = risk_text(float(model.link(model.offset)))
         return f"No column helps. The risk of {label!r} is {risk} for every row."
-    width = max(len(_HEADING), min(_WIDEST, max(len(text) for text, _ in lines)))
-    parts = [f"{text:<{width}}  {points:>6}" for text, points in [(_HEADING, "Points"), *lines]]
+    lines = [line for head, own in _sections(model).items() for line in [(head, "Points"), *own]]
+    width = max(len(text) for text, _ in lines if len(text) <= _WIDEST)
+    parts = [f"{text:<{width}}  {points:>6}" for text, points in lines]
+    if FALLBACK_HEADING in _sections(model):
+        parts.insert(lines.index((FALLBACK_HEADING, "Points")), "")
     parts += [MISSING_NOTE, "", f"Risk of {label!r} by total"]
     for risks in _risk_rows(model):
         parts.append("Total" + "".join(f"{total:>7}" for total in risks))
         parts.append("Risk " + "".join(f"{risk:>7}" for risk in risks.values()))
-    return "\n".join([*parts, "", leak_text(leaks)] if leaks else parts)
+    notes = card_notes(model, training)
+    return "\n".join([*parts, "", *notes] if notes else parts)
 
 
-def card_tables(model: PointsModel, leaks: Sequence[Name]) -> list[Any]:
+def card_tables(model: PointsModel, training: Training | None = None) -> list[Any]:
     if not model.rules:
         return [card_text(model)]
-    texts, points = zip(*_lines(model), strict=True)
-    parts: list[Any] = [{_HEADING: texts, "Points": points}, MISSING_NOTE]
-    parts.append(f"Risk of {model.event.label!r} by total")
+    parts: list[Any] = [
+        {heading: [text for text, _ in lines], "Points": [points for _, points in lines]}
+        for heading, lines in _sections(model).items()
+    ]
+    parts += [MISSING_NOTE, f"Risk of {model.event.label!r} by total"]
     for risks in _risk_rows(model):
         parts.append({"Total": ["Risk"]} | {str(total): [risk] for total, risk in risks.items()})
-    return [*parts, leak_text(leaks)] if leaks else parts
+    return parts + card_notes(model, training)
+
+
+def card_notes(model: PointsModel, training: Training | None = None) -> list[str]:
+    """Point out what a reviewer should look at: turns, codes, refused values and leaks."""
+    notes = []
+    for j in model.columns:
+        name = name_text(model.schema.names[j])
+        if len(trend := _trend(model, j)) > 1:
+            notes.append(f"Note: as {name} goes up, risk {', then '.join(trend)}.")
+        if training and (codes := special_codes(training.bins[j])):
+            listed = ", ".join(value_text(code, model.schema.kinds[j]) for code in codes)
+            notes.append(f"Note: {name} has codes that are not read as amounts: {listed}.")
+    if model.refused:
+        notes.append(f"Note: a row is refused if {'; or '.join(map(str, model.refused))}.")
+    return [*notes, leak_text(training.leaks)] if training and training.leaks else notes
+
+
+def special_codes(bins: ColumnBins) -> list[float]:
+    """Return the special values of a numeric column that training rows had."""
+    if not isinstance(bins, NumberBins):
+        return []
+    seen = bins.specials[bins.counts[bins.n_bins : -1].any(axis=1)].tolist()
+    return [code for code in seen if not (is_flag(bins) and code in (0, 1))]
+
+
+def _trend(model: PointsModel, column: int) -> list[str]:
+    """Say what risk does along a column of numbers or of ordered levels."""
+    bins, points = model.bins[column], model.slot_points[column]
+    if isinstance(bins, NumberBins):
+        points = points[: bins.n_bins]
+    else:
+        levels = model.schema.levels.get(model.schema.names[column])
+        points = points[bins.level_slots(levels.names if levels and levels.ordered else ())[:-1]]
+    steps = np.diff(model.direction * points)
+    return [way for way, _ in groupby("rises" if step > 0 else "falls" for step in steps if step)]
 
 
 def term_names(model: PointsModel) -> list[str]:
@@ -65,9 +110,13 @@ def terms_text(model: PointsModel, aucs: Floats | None = None) -> str:
     return "\n".join(lines)
 
 
-def _lines(model: PointsModel) -> list[tuple[str, str]]:
-    start = [("Start from", str(model.offset))] if model.offset else []
-    return start + [(rule.text, f"{rule.points:+d}") for rule in model.rules]
+def _sections(model: PointsModel) -> dict[str, list[tuple[str, str]]]:
+    """Return the text and the points of each line, under its heading."""
+    sections = {HEADING: [(START, str(model.offset))] if model.offset else []}
+    for rule in model.rules:
+        lines = sections.setdefault(FALLBACK_HEADING if rule.fallback else HEADING, [])
+        lines.append((rule.text, f"{rule.points:+d}"))
+    return sections
 
 
 def _risk_rows(model: PointsModel) -> list[dict[int, str]]:

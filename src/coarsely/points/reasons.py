@@ -1,19 +1,23 @@
 """Why each row scored as it did: the columns where it lost the most against their baselines."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from coarsely.binning.bins import ColumnBins, value_text
+from coarsely.binning.bins import CategoryBins, ColumnBins, value_text
 from coarsely.core.checks import check_int
 from coarsely.core.errors import InputError
 from coarsely.core.limits import MAX_REASONS
-from coarsely.core.types import Array, Ints, Name
+from coarsely.core.types import Array, Floats, Ints
 from coarsely.data.frames import frame_like, result_frame
 from coarsely.data.precision import as_printed
 from coarsely.data.table import Source, Table
+from coarsely.points.conditions import is_flag
 from coarsely.points.model import PointsModel
+
+_COMMON_SHARE = 0.05
 
 
 def find_reasons(model: PointsModel, X: Any, n: int, n_jobs: int | None = None) -> Any:
@@ -45,20 +49,35 @@ def find_reasons(model: PointsModel, X: Any, n: int, n_jobs: int | None = None) 
 
 def baseline(model: PointsModel, column: int) -> int:
     """Return the points that a column's reasons are measured against."""
-    safest = _safest(model, model.slot_points[column])
+    safest = model.direction * int((model.direction * model.slot_points[column]).min())
     return model.baselines.get(model.schema.names[column], safest)
 
 
-def safest_seen(model: PointsModel, bins: Mapping[int, ColumnBins]) -> dict[Name, int]:
-    """Return baselines: each column's safest points, among the bins that training rows were in."""
-    return {
-        model.schema.names[j]: _safest(model, model.points_in(j, own)[own.counts.any(axis=1)])
-        for j, own in bins.items()
-    }
+def with_baselines(model: PointsModel, bins: Mapping[int, ColumnBins]) -> PointsModel:
+    """Measure each column's reasons against the safest points that ordinary rows commonly reach.
+
+    Nobody can be told that they should have left a field blank, so missing values, special values
+    and unlisted levels are never the reference. Nor are points that under 5% of the others reach.
+    """
+    baselines = {}
+    for j in model.columns:
+        risks, sizes = model.direction * model.points_in(j, bins[j]), _ordinary_sizes(bins[j])
+        order = np.argsort(risks, kind="stable")
+        common = sizes[order].cumsum() >= _COMMON_SHARE * sizes.sum()
+        baselines[model.schema.names[j]] = model.direction * int(risks[order][common][0])
+    return replace(model, baselines=baselines)
 
 
-def _safest(model: PointsModel, points: Ints) -> int:
-    return int(points.max() if model.higher_is_safer else points.min())
+def _ordinary_sizes(bins: ColumnBins) -> Floats:
+    """Return the training rows in each slot, or 0 where it cannot be the reference."""
+    sizes = bins.counts.sum(axis=1)
+    ordinary = np.arange(len(sizes)) < bins.n_bins
+    if isinstance(bins, CategoryBins):
+        ordinary[bins.other] = bool(bins.groups[bins.other])
+    elif is_flag(bins):
+        ordinary = np.r_[False, np.isin(bins.specials, (0, 1)), False]
+    kept: Floats = sizes * ordinary if sizes[ordinary].any() else sizes
+    return kept
 
 
 def _as_text(table: Table, column: int, rows: Ints) -> Array:

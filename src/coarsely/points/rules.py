@@ -34,11 +34,14 @@ class Rule:
         conditions: What a row must meet: one condition, or two that must both hold.
         points: What the row then gets.
         step: When the search chose the line, counted from 0.
+        fallback: Whether the line is for values that training gave no evidence about. Such a
+            line is printed apart, and does not count toward a card's length.
     """
 
     conditions: tuple[Condition, ...]
     points: int
     step: int = 0
+    fallback: bool = False
 
     @classmethod
     def parse(cls, text: str, schema: Schema, points: int = 0) -> "Rule":

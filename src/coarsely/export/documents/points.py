@@ -135,6 +135,7 @@ class Line(Document):
     conditions: list[Requirement] = Field(min_length=1, max_length=2)
     points: int
     step: int
+    fallback: bool = Field(default=False, description="It is for values unknown in training.")
 
 
 class Baseline(Document):
@@ -185,17 +186,19 @@ class Card(Points):
     offset: int = 0
     rules: list[Line]
     baselines: list[Baseline]
+    refused: list[Requirement] = Field(default=[], description="A row that meets one has no score.")
     training: CardTraining | None = None
     library: Library = None
 
     @classmethod
     def fields_of(cls, model: PointsModel, classes: Array | None = None) -> dict[str, Any]:
         rules = [
-            {"conditions": map(Requirement.of, r.conditions), "points": r.points, "step": r.step}
-            for r in model.rules
+            vars(rule) | {"conditions": map(Requirement.of, rule.conditions)}
+            for rule in model.rules
         ]
         baselines = [Baseline(column=name, points=n) for name, n in model.baselines.items()]
         own = {"offset": model.offset, "rules": rules, "baselines": baselines}
+        own["refused"] = list(map(Requirement.of, model.refused))
         return super().fields_of(model, classes) | own
 
     @classmethod
@@ -221,11 +224,12 @@ class Card(Points):
 
     def _parts(self, schema: Schema) -> dict[str, Any]:
         rules = tuple(
-            Rule(tuple(each.read(schema) for each in line.conditions), line.points, line.step)
-            for line in self.rules
+            Rule(tuple(each.read(schema) for each in r.conditions), r.points, r.step, r.fallback)
+            for r in self.rules
         )
         baselines = {each.column: each.points for each in self.baselines}
-        return {"rules": rules, "offset": self.offset, "baselines": baselines}
+        refused = tuple(each.read(schema) for each in self.refused)
+        return {"rules": rules, "offset": self.offset, "baselines": baselines, "refused": refused}
 
 
 class Weighted(Document):

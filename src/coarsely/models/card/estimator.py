@@ -1,7 +1,6 @@
 """A fitted card behind scikit-learn's interface."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -15,7 +14,7 @@ from coarsely.data.lazy import lazily
 from coarsely.models.classifier import PointsClassifier
 from coarsely.points.model import PointsModel
 from coarsely.points.printing import card_tables, card_text
-from coarsely.points.reasons import find_reasons, safest_seen
+from coarsely.points.reasons import find_reasons, with_baselines
 from coarsely.points.rules import Rule
 from coarsely.points.training import Fitted, Training, unusual_counts, warn_if_broken
 
@@ -37,8 +36,13 @@ class CardModel(PointsClassifier):
 
     @property
     def rules_(self) -> list[Rule]:
-        """The lines of the card, grouped by column."""
-        return list(self.model_.rules)
+        """The lines of the card, grouped by column, less the `fallback_rules_`."""
+        return [rule for rule in self.model_.rules if not rule.fallback]
+
+    @property
+    def fallback_rules_(self) -> list[Rule]:
+        """The lines for values that training gave no evidence about."""
+        return [rule for rule in self.model_.rules if rule.fallback]
 
     @property
     def used_columns_(self) -> list[Name]:
@@ -98,7 +102,7 @@ class CardModel(PointsClassifier):
     def reasons(self, X: Any, n: int = 3) -> Any:
         """Return a frame of each row's `n` worst columns: name, value, and points lost.
 
-        Points are lost against the column's lowest-risk bin. A row with fewer reasons has nulls.
+        Points are lost against the column's safest common value. A row with fewer has nulls.
         """
         return find_reasons(self.fitted().model, X, n, self.n_jobs)
 
@@ -127,10 +131,10 @@ class CardModel(PointsClassifier):
         return self.training_.codes(table, self.n_jobs)
 
     def __str__(self) -> str:
-        return card_text(self.model_, self.leaks_) if self.__sklearn_is_fitted__() else repr(self)
+        return card_text(*self.fitted()) if self.__sklearn_is_fitted__() else repr(self)
 
     def _shown(self) -> list[Any]:
-        return card_tables(self.model_, self.leaks_)
+        return card_tables(*self.fitted())
 
     def _facing_event(self, data: Dataset) -> tuple[Dataset, Event]:
         """Choose the event, and return the rows with it as their second class."""
@@ -139,7 +143,7 @@ class CardModel(PointsClassifier):
         return data if event.position else data.with_labels_swapped(), event
 
     def _keep(self, model: PointsModel, training: Training, data: Dataset, X: Any) -> None:
-        self.model_ = replace(model, baselines=safest_seen(model, training.bins))
+        self.model_ = with_baselines(model, training.bins)
         self.classes_ = data.target.classes[:: self._toward_second].copy()
         self.training_, self.library_ = training, library_of(X)
 
