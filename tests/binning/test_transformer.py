@@ -96,6 +96,7 @@ ODD_NUMBERS = st.floats(-1e12, 1e12) | st.sampled_from([0, 1, 2, np.nan, np.inf,
 def test_a_weight_is_a_repeated_row(template, rows):
     x, y, weights = map(np.array, zip(*rows, strict=True))
     assume(len(set(y[weights > 0])) == 2)
+    template = clone(template).set_params(weighting="frequency")
     weighted = clone(template).fit(x[:, None], y, sample_weight=weights)
     repeated = clone(template).fit(x.repeat(weights)[:, None], y.repeat(weights))
     np.testing.assert_array_equal(weighted.bin_edges_[0], repeated.bin_edges_[0])

@@ -21,6 +21,7 @@ from coarsely.data.outcome import Need
 from coarsely.data.schema import find_column
 from coarsely.data.specials import SpecialValues, special_lists
 from coarsely.data.table import Source
+from coarsely.data.weighting import WeightingOption
 
 
 class Binner(TransformerMixin, TableEstimator):
@@ -34,6 +35,7 @@ class Binner(TransformerMixin, TableEstimator):
         preserve_dataframe: Return a frame when given one, with the guidance column unchanged.
         special_values: Values such as -999 that each get a bin: a list, or lists by column.
         encode: "ordinal" codes, "woe" (weight of evidence), "label" text, or "onehot" columns.
+        weighting: Whether sample weights are "frequency" or "sampling" weights, or "auto".
         n_jobs: Threads to use. None takes the available cores when the work is large enough.
     """
 
@@ -48,25 +50,28 @@ class Binner(TransformerMixin, TableEstimator):
         preserve_dataframe: bool,
         special_values: SpecialValues,
         encode: Encoding,
+        weighting: WeightingOption,
         n_jobs: int | None,
     ) -> None:
         self.guidance_columns = guidance_columns
         self.preserve_dataframe = preserve_dataframe
         self.special_values = special_values
         self.encode = encode
+        self.weighting = weighting
         self.n_jobs = n_jobs
 
     def method(self) -> Method:
         """Check the parameters, and say how to find the cuts."""
         raise NotImplementedError
 
-    def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
-        """Find the bins of each column. A sample weight of 2 counts as a repeated row."""
+    def fit(self, X: Any, y: Any = None, sample_weight: Any = None, groups: Any = None) -> Self:
+        """Find the bins of each column. `groups` names each row's patient or customer."""
         check_choice("encode", self.encode, ENCODINGS)
         check_flag("preserve_dataframe", self.preserve_dataframe)
         method = self.method()
         need = "auto" if method.need == "optional" and self.encode == "woe" else method.need
-        data = self._read(X, y, sample_weight, need)
+        data = self._read(X, y, sample_weight, need, groups)
+        self._keep_weighting(data.weighting)
         columns = fit_columns(data, method, special_lists(data.schema, self.special_values))
         self.bins_ = BinnedColumns(tuple(columns.values()), data.target)
         self.schema_ = schema_for(data.schema, columns)
@@ -150,7 +155,13 @@ class Binner(TransformerMixin, TableEstimator):
         return result_frame({key: [row[key] for row in rows] for key in rows[0]}, self.library_)
 
     def set_cuts(
-        self, column: Name, cuts: Sequence[Any], X: Any, y: Any = None, sample_weight: Any = None
+        self,
+        column: Name,
+        cuts: Sequence[Any],
+        X: Any,
+        y: Any = None,
+        sample_weight: Any = None,
+        groups: Any = None,
     ) -> Self:
         """Replace one column's interior cuts (or its groups of levels), and keep the rest.
 
@@ -159,7 +170,7 @@ class Binner(TransformerMixin, TableEstimator):
         self._require_fitted()
         position, target = self.schema_.position(column), self.bins_.target
         need: Need = "optional" if target.task == "none" else target.task
-        data = self._read(X, y if target.task != "none" else None, sample_weight, need)
+        data = self._read(X, y if target.task != "none" else None, sample_weight, need, groups)
         same = (data.schema.names, data.schema.kinds) == (self.schema_.names, self.schema_.kinds)
         if not same or not np.array_equal(data.target.classes, target.classes):
             raise InputError("set_cuts needs the same columns and classes that fit was given.")
@@ -175,12 +186,14 @@ class Binner(TransformerMixin, TableEstimator):
     def _shown(self) -> list[Any]:
         return [self.summary()]
 
-    def _read(self, X: Any, y: Any, sample_weight: Any, need: Need) -> Dataset:
+    def _read(self, X: Any, y: Any, sample_weight: Any, need: Need, groups: Any) -> Dataset:
         return read_dataset(
             X,
             y,
             sample_weight,
             need,
+            groups=groups,
+            weighting=self.weighting,
             guidance=self._guidance(),
             special_values=self.special_values,
             n_jobs=self.n_jobs,

@@ -20,6 +20,7 @@ from coarsely.counts.cuts import quantile_cuts, short_decimals
 from coarsely.counts.dataset import Dataset
 from coarsely.data.precision import at_both_widths
 from coarsely.data.specials import SpecialValues
+from coarsely.data.weighting import WeightingOption
 
 
 class Chi2Binning(Binner):
@@ -57,6 +58,7 @@ class Chi2Binning(Binner):
         preserve_dataframe: bool = False,
         special_values: SpecialValues = None,
         encode: Encoding = "ordinal",
+        weighting: WeightingOption = "auto",
         n_jobs: int | None = None,
     ) -> None:
         self.max_bins = max_bins
@@ -64,7 +66,9 @@ class Chi2Binning(Binner):
         self.alpha = alpha
         self.initial_bins = initial_bins
         self.initial_strategy = initial_strategy
-        super().__init__(guidance_columns, preserve_dataframe, special_values, encode, n_jobs)
+        super().__init__(
+            guidance_columns, preserve_dataframe, special_values, encode, weighting, n_jobs
+        )
 
     def method(self) -> Method:
         max_bins = check_int("max_bins", self.max_bins, 1, MAX_BINS)
@@ -77,7 +81,7 @@ class Chi2Binning(Binner):
         check_choice("initial_strategy", start, ["auto", "uniform", "quantile", "unique"])
 
         def choose(cells: Cells) -> Ints:
-            critical = chdtri(np.count_nonzero(cells.totals) - 1, alpha)
+            critical = chdtri(np.count_nonzero(cells.totals) - 1, alpha) * cells.design_effect
             return chimerge(cells.table.copy(), min_bins, max_bins, critical)
 
         if start == "unique":
@@ -96,14 +100,16 @@ def _quantiles_where_lopsided(data: Dataset, tables: dict[int, Floats], n_cells:
 
 def _from_every_value(data: Dataset, ranges: Floats, choose: Callable[[Cells], Ints]) -> Cuts:
     def midpoints(j: int) -> Floats:
-        values, table, _ = data.count_values(j)
+        values, table, *_ = data.count_values(j)
         ordinary = ~np.isin(values, at_both_widths(data.specials[j])) & table[:-1].any(axis=1)
         if ranges[0, j] >= ranges[1, j]:
             return np.empty(0)
         # Infinities join the nearest finite value.
         values, starts = np.unique(values[ordinary].clip(*ranges[:, j]), return_index=True)
         cells = np.add.reduceat(table[:-1][ordinary], starts)
-        opening = choose(Cells(cells, table.sum(axis=0), data.target, ordered=True))
+        opening = choose(
+            Cells(cells, table.sum(axis=0), data.target, True, data.weighting.design_effect)
+        )
         lows, highs = values[opening - 1], values[opening]
         if data.schema.kinds[j] != "number":
             return short_decimals(lows, highs)

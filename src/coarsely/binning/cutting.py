@@ -39,6 +39,8 @@ class Cells:
     target: Target
     ordered: bool
     """False for levels, whose order is only that of their outcome."""
+    design_effect: float = 1.0
+    """A test of significance divides the counts by this."""
 
     @cached_property
     def weights(self) -> Floats:
@@ -88,7 +90,7 @@ def fit_columns(
         if j in groups:
             columns[j] = bins_of_groups(counts, groups[j], texts[j])
         else:
-            grouping = _grouping(data.target, method, counts.table.sum(axis=0))
+            grouping = _grouping(data, method, counts.table.sum(axis=0))
             columns[j] = group_levels(counts, texts[j], data.target, grouping)
     return {j: columns[j] for j in wanted}
 
@@ -124,7 +126,7 @@ def _fit_numbers(
         kept, table = cuts[j], tables[j]
         if method.choose is not None:
             choose = (lambda _: np.empty(0, np.int64)) if j in keys else method.choose
-            kept, table = _merge_cells(kept, table, data.target, choose)
+            kept, table = _merge_cells(kept, table, data, choose)
         edges = np.empty(len(kept) + 2)
         edges[0], edges[1:-1], edges[-1] = ranges[0, j], kept, ranges[1, j]
         kind = data.schema.kinds[j]
@@ -136,21 +138,24 @@ def _fit_numbers(
 
 
 def _merge_cells(
-    cuts: Floats, table: Floats, target: Target, choose: Callable[[Cells], Ints]
+    cuts: Floats, table: Floats, data: Dataset, choose: Callable[[Cells], Ints]
 ) -> tuple[Floats, Floats]:
-    n_cells = len(cuts) + 1
+    n_cells, target, effect = len(cuts) + 1, data.target, data.weighting.design_effect
     filled = target.weights(table[:n_cells]).nonzero()[0]
     opening = filled[:0]
     if len(filled) > 1:
-        opening = filled[choose(Cells(table[filled], table.sum(axis=0), target, ordered=True))]
+        opening = filled[choose(Cells(table[filled], table.sum(axis=0), target, True, effect))]
     starts = np.concatenate([[0], opening, np.arange(n_cells, len(table))])
     return cuts[opening - 1], np.add.reduceat(table, starts)
 
 
-def _grouping(target: Target, method: Method, totals: Floats) -> Grouping:
+def _grouping(data: Dataset, method: Method, totals: Floats) -> Grouping:
+    target, effect = data.target, data.weighting.design_effect
     if (choose := method.choose) is None:
         return commonest_alone(target, method.n_groups)
-    return in_order_of_outcome(target, lambda table: choose(Cells(table, totals, target, False)))
+    return in_order_of_outcome(
+        target, lambda table: choose(Cells(table, totals, target, False, effect))
+    )
 
 
 def _given_groups(name: Name, groups: Sequence[Any]) -> list[tuple[str, ...]]:

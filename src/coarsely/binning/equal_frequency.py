@@ -7,6 +7,7 @@ from coarsely.core.checks import check_int
 from coarsely.core.limits import MAX_BINS
 from coarsely.core.types import Name
 from coarsely.data.specials import SpecialValues
+from coarsely.data.weighting import WeightingOption
 
 
 class EqualFrequencyBinning(Binner):
@@ -27,10 +28,13 @@ class EqualFrequencyBinning(Binner):
         preserve_dataframe: bool = False,
         special_values: SpecialValues = None,
         encode: Encoding = "ordinal",
+        weighting: WeightingOption = "auto",
         n_jobs: int | None = None,
     ) -> None:
         self.n_bins = n_bins
-        super().__init__(guidance_columns, preserve_dataframe, special_values, encode, n_jobs)
+        super().__init__(
+            guidance_columns, preserve_dataframe, special_values, encode, weighting, n_jobs
+        )
 
     def method(self) -> Method:
         n_bins = check_int("n_bins", self.n_bins, 1, MAX_BINS)

@@ -13,6 +13,7 @@ from coarsely.core.types import MICROSECONDS_PER_DAY, Floats, Name
 from coarsely.counts.cuts import equal_width_cuts
 from coarsely.counts.dataset import Dataset
 from coarsely.data.specials import SpecialValues
+from coarsely.data.weighting import WeightingOption
 
 
 class EqualWidthBinning(Binner):
@@ -31,10 +32,13 @@ class EqualWidthBinning(Binner):
         preserve_dataframe: bool = False,
         special_values: SpecialValues = None,
         encode: Encoding = "ordinal",
+        weighting: WeightingOption = "auto",
         n_jobs: int | None = None,
     ) -> None:
         self.n_bins = n_bins
-        super().__init__(guidance_columns, preserve_dataframe, special_values, encode, n_jobs)
+        super().__init__(
+            guidance_columns, preserve_dataframe, special_values, encode, weighting, n_jobs
+        )
 
     def method(self) -> Method:
         n_bins = check_int("n_bins", self.n_bins, 1, MAX_BINS)

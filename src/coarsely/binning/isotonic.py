@@ -15,6 +15,7 @@ from coarsely.core.errors import InputError
 from coarsely.core.limits import MAX_BINS
 from coarsely.core.types import Floats, Ints, Name
 from coarsely.data.specials import SpecialValues
+from coarsely.data.weighting import WeightingOption
 
 
 class IsotonicBinning(Binner):
@@ -42,11 +43,14 @@ class IsotonicBinning(Binner):
         preserve_dataframe: bool = False,
         special_values: SpecialValues = None,
         encode: Encoding = "ordinal",
+        weighting: WeightingOption = "auto",
         n_jobs: int | None = None,
     ) -> None:
         self.max_bins = max_bins
         self.increasing = increasing
-        super().__init__(guidance_columns, preserve_dataframe, special_values, encode, n_jobs)
+        super().__init__(
+            guidance_columns, preserve_dataframe, special_values, encode, weighting, n_jobs
+        )
 
     def method(self) -> Method:
         max_bins = check_int("max_bins", self.max_bins, 1, MAX_BINS)

@@ -16,6 +16,7 @@ from coarsely.core.types import Floats, Ints, Name
 from coarsely.counts.cuts import Distinct, short_decimals
 from coarsely.counts.dataset import SAMPLE_ROWS, Dataset
 from coarsely.data.specials import SpecialValues
+from coarsely.data.weighting import WeightingOption
 
 _CELLS = 512
 
@@ -40,10 +41,13 @@ class KMeansBinning(Binner):
         preserve_dataframe: bool = False,
         special_values: SpecialValues = None,
         encode: Encoding = "ordinal",
+        weighting: WeightingOption = "auto",
         n_jobs: int | None = None,
     ) -> None:
         self.n_bins = n_bins
-        super().__init__(guidance_columns, preserve_dataframe, special_values, encode, n_jobs)
+        super().__init__(
+            guidance_columns, preserve_dataframe, special_values, encode, weighting, n_jobs
+        )
 
     def method(self) -> Method:
         n_bins = check_int("n_bins", self.n_bins, 1, MAX_BINS)

@@ -18,7 +18,7 @@ Grouping = Callable[[Sequence[str | None], Floats], Sequence[Sequence[int]]]
 
 
 def is_rare(sizes: Floats) -> Flags:
-    """Mark the rare levels, given the weight of each level and last that of missing."""
+    """Mark the rare levels, given the rows of each level and last those of missing."""
     rare: Flags = (sizes[:-1] < RARE_ROWS) & (sizes[:-1] <= RARE_SHARE * sizes.sum())
     return rare
 
@@ -28,7 +28,7 @@ def group_levels(
 ) -> CategoryBins:
     levels, table = counts.keys, counts.table[:-1]
     special = np.array([level in specials for level in levels], bool)
-    rare = is_rare(target.weights(counts.table)) & ~special
+    rare = is_rare(counts.rows) & ~special
     alone = ~rare & ~special
     names, cells = levels[alone].tolist(), table[alone]
     if rare.any():

@@ -9,6 +9,7 @@ from coarsely.binning.encodings import Encoding
 from coarsely.core.checks import refuse
 from coarsely.core.types import Name
 from coarsely.data.specials import SpecialValues
+from coarsely.data.weighting import WeightingOption
 
 
 class ManualBinning(Binner):
@@ -31,10 +32,13 @@ class ManualBinning(Binner):
         preserve_dataframe: bool = False,
         special_values: SpecialValues = None,
         encode: Encoding = "ordinal",
+        weighting: WeightingOption = "auto",
         n_jobs: int | None = None,
     ) -> None:
         self.bin_edges = bin_edges
-        super().__init__(guidance_columns, preserve_dataframe, special_values, encode, n_jobs)
+        super().__init__(
+            guidance_columns, preserve_dataframe, special_values, encode, weighting, n_jobs
+        )
 
     def method(self) -> Method:
         if not isinstance(self.bin_edges, Mapping):

@@ -16,6 +16,7 @@ from coarsely.counts.cuts import quantile_boundaries
 from coarsely.counts.dataset import SAMPLE_ROWS, Dataset
 from coarsely.counts.evidence import run_values
 from coarsely.data.specials import SpecialValues
+from coarsely.data.weighting import WeightingOption
 
 _QUANTILES, _MOST_LEAVES, _CELLS_OF_LONG_TABLES = 100, 50, 256
 _Rates: TypeAlias = tuple[Floats, Floats, float]
@@ -62,13 +63,16 @@ class OptimalBinning(Binner):
         preserve_dataframe: bool = False,
         special_values: SpecialValues = None,
         encode: Encoding = "ordinal",
+        weighting: WeightingOption = "auto",
         n_jobs: int | None = None,
     ) -> None:
         self.max_bins = max_bins
         self.min_bin_size = min_bin_size
         self.monotonic = monotonic
         self.target_type = target_type
-        super().__init__(guidance_columns, preserve_dataframe, special_values, encode, n_jobs)
+        super().__init__(
+            guidance_columns, preserve_dataframe, special_values, encode, weighting, n_jobs
+        )
 
     def method(self) -> Method:
         max_bins = check_int("max_bins", self.max_bins, 1, MAX_BINS)

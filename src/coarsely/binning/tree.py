@@ -12,6 +12,7 @@ from coarsely.core.kernels import kernel
 from coarsely.core.limits import MAX_DEPTH
 from coarsely.core.types import Floats, Ints, Name
 from coarsely.data.specials import SpecialValues
+from coarsely.data.weighting import WeightingOption
 
 FINE_CELLS = 4096
 
@@ -42,12 +43,15 @@ class TreeBinning(Binner):
         preserve_dataframe: bool = False,
         special_values: SpecialValues = None,
         encode: Encoding = "ordinal",
+        weighting: WeightingOption = "auto",
         n_jobs: int | None = None,
     ) -> None:
         self.max_depth = max_depth
         self.min_samples_leaf = min_samples_leaf
         self.target_type = target_type
-        super().__init__(guidance_columns, preserve_dataframe, special_values, encode, n_jobs)
+        super().__init__(
+            guidance_columns, preserve_dataframe, special_values, encode, weighting, n_jobs
+        )
 
     def method(self) -> Method:
         depth = check_int("max_depth", self.max_depth, 1, MAX_DEPTH)

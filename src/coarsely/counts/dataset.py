@@ -13,6 +13,7 @@ from typing import Any, NamedTuple, TypeAlias, TypeVar
 import numpy as np
 
 from coarsely.core.errors import InputError
+from coarsely.core.kernels import frozen
 from coarsely.core.limits import MAX_SHARED_VALUES, MAX_TABLE_CELLS, check_limit
 from coarsely.core.parts import Whole
 from coarsely.core.threads import map_threads, spans
@@ -50,6 +51,8 @@ class KeyedCounts(NamedTuple):
     table: Floats
     order: tuple[str, ...] = ()
     """For ordered levels, the keys in that order, which may leave out special values."""
+    rows: Floats = NO_VALUES
+    """For levels, the independent rows behind each row of the table. They tell what is rare."""
 
     def merged(self, other: "KeyedCounts") -> "KeyedCounts":
         keys, rows = np.unique(np.concatenate([self.keys, other.keys]), return_inverse=True)
@@ -152,7 +155,7 @@ class Dataset(Rows):
         """Join the spellings of each level. A level that the user named keeps that name."""
         joined = {}
         for j, counts in texts.items():
-            keys, sizes = counts.keys.tolist(), self.target.weights(counts.table[:-1]).tolist()
+            keys, sizes = counts.keys.tolist(), self._with_rows(counts).rows[:-1].tolist()
             # As levels, the numbers would lose their order, or pass for an identifier.
             if (
                 j not in self.declared
@@ -168,7 +171,7 @@ class Dataset(Rows):
             if own := given.get(j):
                 pairs = zip(Levels(tuple(own)).read(keys), names, strict=True)
                 names = [first if first in own else second for first, second in pairs]
-            counts = counts.renamed(names)
+            counts = self._with_rows(counts.renamed(names))
             declared, name = self.declared.get(j, ()), self.schema.names[j]
             levels = counts.keys.tolist()
             order = level_order(name, levels, declared)
@@ -176,6 +179,15 @@ class Dataset(Rows):
                 order = level_order(name, [level for level in levels if level not in own], declared)
             joined[j] = counts._replace(order=order)
         return joined
+
+    def _with_rows(self, counts: KeyedCounts) -> KeyedCounts:
+        """Under sampling weights, `_count_levels` has put the plain rows in a last column."""
+        table = counts.table
+        if self.weighting.kind == "sampling":
+            table, rows = np.ascontiguousarray(table[:, :-1]), table[:, -1]
+        else:
+            rows = table[:, 0] if self.target.task == "continuous" else table.sum(axis=1)
+        return KeyedCounts(counts.keys, table, rows=rows / self.weighting.group_effect)
 
     def _texts(self, columns: Iterable[int]) -> list[int]:
         return [j for j in columns if self.schema.kinds[j] == "category"]
@@ -258,11 +270,16 @@ def _count_levels(part: Part, columns: list[int], n_jobs: int | None) -> dict[in
     def count(j: int) -> KeyedCounts:
         column = part.table.categories[j]
         table = count_codes(column.codes, len(column.levels), part.outcome)
+        if seen is not None:
+            table = np.hstack([table, count_codes(column.codes, len(column.levels), seen)])
         order = sorted(
             np.flatnonzero(table[:-1].any(axis=1)).tolist(), key=column.levels.__getitem__
         )
         return KeyedCounts(np.array(column.levels, object)[order], table[[*order, -1]])
 
+    weights, seen = part.outcome.weights, None
+    if part.outcome.sampled and weights is not None:
+        seen = Outcome(weights=frozen(weights > 0, np.float64))
     if (n_classes := part.outcome.n_columns) > 2:  # then the tables can far outgrow the rows
         cells = n_classes * sum(len(part.table.categories[j].levels) for j in columns)
         check_limit("Levels times classes", cells, MAX_TABLE_CELLS, "Drop any identifier column.")

@@ -1,6 +1,7 @@
 """Take in the partitions of a Dask DataFrame, where they are."""
 
 from collections.abc import Collection
+from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple, TypeAlias
 
@@ -11,13 +12,14 @@ from coarsely.core.errors import InputError
 from coarsely.core.limits import MAX_CLASSES
 from coarsely.core.types import Name
 from coarsely.data.categories import factorize
-from coarsely.data.outcome import Need, Target, read_target
+from coarsely.data.outcome import Need, Outcome, Target, read_target
 from coarsely.data.partitions import Partitions, zipped
 from coarsely.data.rows import Part, Rows
 from coarsely.data.schema import Schema, find_column
 from coarsely.data.specials import SpecialValues, special_numbers
 from coarsely.data.table import Source
-from coarsely.data.targets import as_classes, as_frequencies, checked_weights
+from coarsely.data.targets import as_classes, checked_weights
+from coarsely.data.weighting import UNWEIGHTED, Design, WeightingOption, weigh
 
 _Piece: TypeAlias = tuple[Any, Any, Any]
 """One partition of the table, of the labels and of the weights."""
@@ -29,24 +31,24 @@ class _Survey(NamedTuple):
     lengths: list[int]
     labels: list[Any]
     """The distinct labels; past the limit on classes, just enough of them to tell."""
-    weight: float
     name: Any
 
     def merged(self, other: "_Survey") -> "_Survey":
         labels = list(dict.fromkeys(self.labels + other.labels))[: MAX_CLASSES + 1]
-        return _Survey(self.lengths + other.lengths, labels, self.weight + other.weight, self.name)
+        return _Survey(self.lengths + other.lengths, labels, self.name)
 
 
 def read_partitions(
     X: Any,
-    y: Any,
-    sample_weight: Any,
+    columns: tuple[Any, Any, Any],
     need: Need,
+    option: WeightingOption,
     guidance: Name | None,
     specials: SpecialValues,
     unread: Collection[Name],
 ) -> Rows:
-    """Read a Dask DataFrame, or `Partitions` of polars frames."""
+    """Read a Dask DataFrame, or `Partitions` of polars frames, with y, weights and groups."""
+    y, sample_weight, groups = columns
     if isinstance(X, Partitions):
         example = X.map(lambda rows: rows.clear(1)).first()
     else:
@@ -58,7 +60,7 @@ def read_partitions(
         without = [find_column(source.names, guidance)]
         y = X[X.columns[without[0]]]
     sample = source.read(without=without, unread=unread)
-    for name, column in ("y", y), ("sample_weight", sample_weight):
+    for name, column in ("y", y), ("sample_weight", sample_weight), ("groups", groups):
         if column is not None and getattr(column, "npartitions", None) != X.npartitions:
             raise InputError(
                 f"With a Dask DataFrame, {name} must be a Dask Series with the same partitions, "
@@ -70,13 +72,25 @@ def read_partitions(
         raise InputError("The table is empty: it has no rows with any weight.")
     distinct = None if y is None else as_classes(survey.labels)
     target, _ = read_target(distinct, len(survey.labels), None, need)
-    read = partial(
-        _read_part, schema=sample.schema, wanted=sample.columns, target=target, survey=survey
-    )
-    parts = _together(X, y, sample_weight).numbered().map(read)
+    read = partial(_read_part, schema=sample.schema, wanted=sample.columns, target=target)
+    given, found = _together(X, y, sample_weight).numbered().map(read), UNWEIGHTED
+    if sample_weight is not None or groups is not None:
+        either = groups if sample_weight is None else sample_weight
+        pieces = _together(either, y, sample_weight, groups)
+        tables = given.map(lambda part: (part.table, part.outcome))
+        found = weigh(pieces.keep(partial(_design, target=target)), option, tables)
+    parts = given.map(lambda part: replace(part, outcome=found.applied(part.outcome)))
     numbers = special_numbers(sample, specials)
     return Rows(
-        sample.schema, target, parts, survey.lengths, numbers, 1, sample.declared, survey.name
+        sample.schema,
+        target,
+        parts,
+        survey.lengths,
+        numbers,
+        1,
+        sample.declared,
+        survey.name,
+        found,
     )
 
 
@@ -97,15 +111,15 @@ def _with_known_orders(example: Any, X: Any) -> Any:
     )
 
 
-def _together(rows: Any, y: Any, sample_weight: Any) -> Partitions[_Piece]:
+def _together(rows: Any, *columns: Any) -> Partitions[Any]:
     """Pair the partitions inside one graph. Apart, each would get a shuffle of its own."""
     if isinstance(rows, Partitions):
         absent = Partitions[None]([None] * rows.npartitions)
-        return zipped([rows, y or absent, sample_weight or absent])
+        return zipped([rows, *(column or absent for column in columns)])
     options = {"meta": rows._meta, "enforce_metadata": False, "align_dataframes": False}
     # Dask would join small files where few columns are read, and so change the partitions.
     with dask.config.set({"optimization.tune.active": False}):
-        pieces = rows.map_partitions(lambda *piece: piece, y, sample_weight, **options)
+        pieces = rows.map_partitions(lambda *piece: piece, *columns, **options)
         return Partitions(pieces.to_delayed())
 
 
@@ -116,18 +130,27 @@ def _survey(piece: _Piece) -> _Survey:
     labels = [values[i] for i in present] + [None] * bool((codes < 0).any())
     name = getattr(y, "name", None)
     if sample_weight is None:
-        return _Survey([len(rows)], labels, len(rows), name)
+        return _Survey([len(rows)], labels, name)
     weights = checked_weights(sample_weight, len(rows))
-    return _Survey([int(np.count_nonzero(weights))], labels, float(weights.sum()), name)
+    return _Survey([int(np.count_nonzero(weights))], labels, name)
+
+
+def _design(piece: tuple[Any, Any, Any, Any], target: Target) -> Design:
+    rows, y, sample_weight, groups = piece
+    return Design(_outcome(len(rows), y, sample_weight, target), groups)
+
+
+def _outcome(n_rows: int, y: Any, sample_weight: Any, target: Target) -> Outcome:
+    weights = None if sample_weight is None else checked_weights(sample_weight, n_rows)
+    return target.outcome(y, n_rows, weights)
 
 
 def _read_part(
-    numbered: tuple[int, _Piece], schema: Schema, wanted: list[int], target: Target, survey: _Survey
+    numbered: tuple[int, _Piece],
+    schema: Schema,
+    wanted: list[int],
+    target: Target,
 ) -> Part:
     index, (frame, y, sample_weight) = numbered
     table = Source(frame).read_like(schema, "The first partition", only=wanted, n_jobs=1)
-    weights = None
-    if sample_weight is not None:
-        given = checked_weights(sample_weight, len(frame))
-        weights = as_frequencies(given, survey.weight, sum(survey.lengths))
-    return Part(index, table, target.outcome(y, len(frame), weights))
+    return Part(index, table, _outcome(len(frame), y, sample_weight, target))

@@ -12,6 +12,7 @@ from coarsely.core.notebook import as_html
 from coarsely.core.types import Array
 from coarsely.data.schema import Notation, Schema, shown_name
 from coarsely.data.table import Source, Table
+from coarsely.data.weighting import Weighting, WeightingOption, WeightKind
 
 
 class TableEstimator(BaseEstimator):
@@ -19,6 +20,11 @@ class TableEstimator(BaseEstimator):
 
     schema_: Schema
     n_jobs: int | None
+    weighting: WeightingOption
+    weighting_: WeightKind | None
+    """How `fit` took the sample weights, or None if it had none."""
+    design_effect_: float
+    """How many counted rows held the evidence of one independent row."""
 
     @property
     def n_features_in_(self) -> int:
@@ -33,6 +39,9 @@ class TableEstimator(BaseEstimator):
     def written_as(self, notation: Notation) -> None:
         """Record how the training file wrote its values, so that later text is read in that way."""
         self.schema_ = replace(self.schema_, notation=notation)
+
+    def _keep_weighting(self, found: Weighting) -> None:
+        self.weighting_, self.design_effect_ = found.kind, found.design_effect
 
     def _shown(self) -> list[Any]:
         """Return the texts and tables that a notebook shows of the fitted estimator."""

@@ -10,10 +10,8 @@ from coarsely.core.kernels import frozen
 from coarsely.core.types import Array, Codes, Floats, Ints
 from coarsely.data.targets import (
     FEW_VALUES,
-    as_frequencies,
     as_vector,
     check_classes,
-    checked_weights,
     encode_labels,
 )
 
@@ -34,6 +32,8 @@ class Outcome:
     labels: Codes | None = None
     weights: Floats | None = None
     amounts: Floats | None = None
+    sampled: bool = False
+    """Whether the weights are sampling weights, so that each row is one observation."""
 
     def counted_rows(self) -> Ints | None:
         """Return the rows that have any weight, or None if all do."""
@@ -90,19 +90,6 @@ def read_target(y: Any, n_rows: int, weights: Floats | None, need: Need) -> tupl
             return target, Outcome(target.n_columns, labels.codes, weights)
     target = Target("continuous", np.empty(0))
     return target, target.outcome(vector, n_rows, weights)
-
-
-def read_outcome(y: Any, n_rows: int, sample_weight: Any, need: Need) -> tuple[Target, Outcome]:
-    """Read the labels and the weights of any fit. A weight of 2 counts as two rows."""
-    weights = None
-    if sample_weight is not None:
-        weights = checked_weights(sample_weight, n_rows)
-        if not weights.any():
-            raise InputError(
-                "sample_weight is zero for every row. Give some row a positive weight."
-            )
-        weights = as_frequencies(weights, float(weights.sum()), int(np.count_nonzero(weights)))
-    return read_target(y, n_rows, weights, need)
 
 
 def _is_measurement(values: Array) -> bool:

@@ -13,6 +13,7 @@ from coarsely.core.types import Floats
 from coarsely.data.outcome import Outcome, Target
 from coarsely.data.schema import Schema
 from coarsely.data.table import Table
+from coarsely.data.weighting import UNWEIGHTED, Weighting
 
 
 @dataclass(frozen=True)
@@ -35,6 +36,7 @@ class Rows:
     declared: Mapping[int, tuple[str, ...]] = field(default_factory=dict)
     """The category columns whose type lists their levels, each with their order if it has one."""
     target_name: Any = None
+    weighting: Weighting = UNWEIGHTED
 
     @property
     def n_rows(self) -> int:

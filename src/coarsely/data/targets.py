@@ -131,8 +131,3 @@ def checked_weights(sample_weight: Any, n_rows: int) -> Floats:
     if not (np.isfinite(weights).all() and (weights >= 0).all()):
         raise InputError("sample_weight must be finite and not negative.")
     return frozen(weights, np.float64)
-
-
-def as_frequencies(weights: Floats, total: float, n_rows: int) -> Floats:
-    """Weights that add up to less than two rows are shares, and are scaled to average 1."""
-    return weights if total >= 2 else frozen(weights * (n_rows / total), np.float64)

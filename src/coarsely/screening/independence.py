@@ -79,6 +79,8 @@ def independence(
         return Independence(statistic, dof, 0.0, cramers_v, "none", "identifier")
     if expected.min() >= 1 and 5 * np.count_nonzero(expected < 5) <= expected.size:  # Cochran
         test, log_p = "chi-square (Yates)" if corrected else "chi-square", log_tail(statistic, dof)
+    elif (observed != observed.round()).any():  # weighted counts have no exact test
+        test, log_p = "chi-square", log_tail(statistic, dof)
     elif dof == 1:
         test, log_p = "Fisher exact", _fisher(observed)
     else:

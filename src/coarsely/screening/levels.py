@@ -52,6 +52,6 @@ def count_levels(data: Dataset, smallest_class: float) -> list[LevelCounts]:
     keys = running_numbers(data, found)
     tables = data.count({j: cuts for j, (_, cuts) in found.items()})
     levels = {j: LevelCounts(table, kinds[j], *found[j], j in keys) for j, table in tables.items()}
-    for j, (names, table, _) in texts.items():
-        levels[j] = LevelCounts(table, "category", names, None, names_rows(table[:-1].sum(axis=1)))
+    for j, (names, table, _, rows) in texts.items():
+        levels[j] = LevelCounts(table, "category", names, None, names_rows(rows[:-1]))
     return [levels[j] for j in range(len(kinds))]

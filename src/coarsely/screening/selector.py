@@ -15,6 +15,7 @@ from coarsely.data.estimator import TableEstimator
 from coarsely.data.frames import library_of, result_frame
 from coarsely.data.lazy import lazily
 from coarsely.data.table import Source
+from coarsely.data.weighting import WeightingOption
 from coarsely.screening.independence import Independence, independence
 from coarsely.screening.levels import count_levels
 
@@ -36,6 +37,7 @@ class Chi2Selector(TransformerMixin, TableEstimator):
             "bonferroni" or "none".
         yates: Apply Yates' continuity correction to 2 x 2 tables.
         random_state: The seed of the Monte Carlo test.
+        weighting: Whether sample weights are "frequency" or "sampling" weights, or "auto".
         n_jobs: Threads to use. None takes the available cores when the work is large enough.
 
     Examples:
@@ -57,6 +59,7 @@ class Chi2Selector(TransformerMixin, TableEstimator):
         *,
         yates: bool = True,
         random_state: Any = 0,
+        weighting: WeightingOption = "auto",
         n_jobs: int | None = None,
     ) -> None:
         self.k = k
@@ -64,15 +67,25 @@ class Chi2Selector(TransformerMixin, TableEstimator):
         self.correction = correction
         self.yates = yates
         self.random_state = random_state
+        self.weighting = weighting
         self.n_jobs = n_jobs
 
-    def fit(self, X: Any, y: Any) -> Self:
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
         """Test each column of `X` against the labels `y`."""
         k = None if self.k is None else check_int("k", self.k, 1)
         alpha = check_real("alpha", self.alpha, 0, 1, strict=True)
         check_choice("correction", self.correction, [*get_args(Correction), None])
         yates, seed = check_flag("yates", self.yates), as_seed(self.random_state)
-        data = read_dataset(X, y, None, "classes", n_jobs=self.n_jobs)
+        data = read_dataset(
+            X,
+            y,
+            sample_weight,
+            "classes",
+            groups=groups,
+            weighting=self.weighting,
+            n_jobs=self.n_jobs,
+        )
+        self._keep_weighting(data.weighting)
         self.tests_ = screen(data, yates=yates, seed=seed)
         self.adjusted_p_ = adjusted_p(self.tests_, self.correction or "none")
         self.support_ = self.adjusted_p_ < alpha
@@ -151,9 +164,12 @@ def chi2_independence(X: Any, y: Any) -> tuple[Floats, Floats]:
 
 
 def screen(data: Dataset, *, yates: bool = True, seed: int = 0) -> tuple[Independence, ...]:
+    effect = data.weighting.design_effect
     return tuple(
-        independence(levels.table, is_identifier=levels.is_identifier, yates=yates, seed=seed)
-        for levels in count_levels(data, data.totals().min())
+        independence(
+            levels.table / effect, is_identifier=levels.is_identifier, yates=yates, seed=seed
+        )
+        for levels in count_levels(data, data.totals().min() / effect)
     )
 
 

@@ -8,7 +8,7 @@ from pydantic import Field
 
 from coarsely.core.errors import InputError
 from coarsely.export.documents import bins, flow, points
-from coarsely.export.documents.inputs import Estimator
+from coarsely.export.documents.inputs import Estimator, OnTable
 from coarsely.export.documents.values import (
     Json,
     Real,
@@ -155,6 +155,8 @@ def to_json(obj: Any) -> Json:
     if not is_fitted(obj):
         return _dumped(Estimator, kind=UNFITTED, **head)
     own = KINDS[KIND_OF[method]].document
+    if issubclass(own, OnTable):
+        head |= {"weighting": obj.weighting_, "design_effect": obj.design_effect_}
     return _dumped(own, kind=KIND_OF[method], **head, **own.state(obj))
 
 
@@ -176,6 +178,8 @@ def from_json(data: Json) -> Any:
     settings = {key: load_value(value, from_json) for key, value in document.settings.items()}
     estimator = _find_class(document.method)(**settings)
     document.restore(estimator)
+    if isinstance(document, OnTable):
+        estimator.weighting_, estimator.design_effect_ = document.weighting, document.design_effect
     if document.output != "default":
         estimator.set_output(transform=document.output)
     return estimator

@@ -55,6 +55,10 @@ class OnTable(Estimator):
     inputs: list[Input | int] = Field(description="A bare position is a column of plain numbers.")
     named: bool
     notation: Writing = Writing()
+    weighting: Literal["frequency", "sampling"] | None = None
+    design_effect: Finite = Field(
+        default=1.0, gt=0, description="Counted rows per independent row."
+    )
 
     @classmethod
     def state(cls, estimator: Any) -> dict[str, Any]:

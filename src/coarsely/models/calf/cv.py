@@ -15,6 +15,7 @@ from coarsely.core.limits import MAX_SETTINGS, check_limit
 from coarsely.core.tasks import map_tasks
 from coarsely.core.types import Codes, Floats, Ints
 from coarsely.data.finite import count_rows
+from coarsely.data.weighting import WeightingOption
 from coarsely.models.calf.estimator import ColumnCalf, read_settings
 from coarsely.models.calf.search.driver import Settings, search
 from coarsely.models.calf.search.sample import Sample, arrange
@@ -61,6 +62,7 @@ class CalfCV(ColumnCalf):
         objective: As for `Calf`. Folds are always compared by their AUC.
         max_features: The most terms to choose.
         positive: As for `Calf`.
+        weighting: Whether sample weights are "frequency" or "sampling" weights, or "auto".
 
     Attributes:
         trials_: Each choice of parameters with its folds' AUCs; `cv_results_` tabulates them.
@@ -88,6 +90,7 @@ class CalfCV(ColumnCalf):
         max_features: int | None = None,
         *,
         positive: Any = None,
+        weighting: WeightingOption = "auto",
     ) -> None:
         self.grid = grid
         self.auc_tol = auc_tol
@@ -97,6 +100,7 @@ class CalfCV(ColumnCalf):
         self.objective = objective
         self.max_features = max_features
         self.positive = positive
+        self.weighting = weighting
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
         """Compare the choices and fit the best. Rows of one group are never split between folds."""
@@ -104,7 +108,7 @@ class CalfCV(ColumnCalf):
         splitter = read_cv(self.cv, grouped=groups is not None)
         schema, data = self._read(X)
         n_rows = count_rows(data)
-        labels = self._read_labels(y, n_rows, sample_weight)
+        labels = self._read_labels(X, y, n_rows, sample_weight, groups)
         weights = labels.weights
         folds = make_folds(splitter, X, labels.codes, read_groups(groups, n_rows), weights)
 

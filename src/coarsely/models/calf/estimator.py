@@ -18,10 +18,11 @@ from coarsely.counts.grid import NO_VALUES
 from coarsely.counts.identifiers import running_numbers
 from coarsely.data.events import Event, choose_event
 from coarsely.data.finite import count_rows, read_training
-from coarsely.data.outcome import NO_TARGET, Outcome, read_outcome
+from coarsely.data.outcome import NO_TARGET, Outcome
 from coarsely.data.rows import Part
 from coarsely.data.schema import Schema
 from coarsely.data.table import Table
+from coarsely.data.weighting import Weighting, WeightingOption, read_outcome
 from coarsely.models.calf.search.driver import Path, Settings, search
 from coarsely.models.calf.search.sample import Sample, arrange
 from coarsely.models.calibration import fit_calibration
@@ -65,6 +66,7 @@ class CalfLabels(NamedTuple):
     favoured: int
     codes: Codes
     weights: Floats | None
+    weighting: Weighting
 
     @property
     def higher_is_safer(self) -> bool:
@@ -111,15 +113,19 @@ class CalfModel(PointsClassifier):
         terms = {"Weight": weights, "Term": self.term_names(), "Training AUC": aucs}
         return [terms if weights else str(self)]
 
-    def _read_labels(self, y: Any, n_rows: int, sample_weight: Any) -> CalfLabels:
-        target, outcome = read_outcome(y, n_rows, sample_weight, "binary")
+    def _read_labels(
+        self, X: Any, y: Any, n_rows: int, sample_weight: Any, groups: Any
+    ) -> CalfLabels:
+        target, outcome, found = read_outcome(
+            y, n_rows, sample_weight, "binary", groups, self.weighting, X
+        )
         codes, weights = outcome.labels, outcome.weights
         assert codes is not None
         sizes, name = partial(np.bincount, codes, weights), getattr(y, "name", None)
         event = choose_event(target.classes.tolist(), self.positive, sizes, name)
         favoured = 1 if self.positive is None else event.position
         return CalfLabels(
-            target.classes, event, favoured, codes if favoured else 1 - codes, weights
+            target.classes, event, favoured, codes if favoured else 1 - codes, weights, found
         )
 
     def _search(
@@ -130,7 +136,9 @@ class CalfModel(PointsClassifier):
         self.classes_, self.statistic_, self.auc_ = labels.classes, path.values, path.values.copy()
         if settings.objective != "auc":
             self.auc_[:] = [sample.auc(s) for s in sample.staged(path.columns, path.weights)]
-        slope, intercept = fit_calibration(path.score, sample.labels, sample.weights)
+        self._keep_weighting(labels.weighting)
+        evidence = sample.row_weights / labels.weighting.design_effect
+        slope, intercept = fit_calibration(path.score, sample.labels, evidence)
         sign = -1 if labels.higher_is_safer else 1
         return path, Logistic(sign * slope, sign * intercept)
 
@@ -202,6 +210,7 @@ class Calf(ColumnCalf):
         n_jobs: Threads to use. None uses all cores when the work is large enough.
         positive: The event, whose probability `risk` gives. If it is given, the weights speak for
             it. Otherwise it is chosen as a card's is, and they speak for `classes_[1]`.
+        weighting: Whether sample weights are "frequency" or "sampling" weights, or "auto".
 
     Attributes:
         feature_index_: The chosen columns, in the order of their choice.
@@ -231,6 +240,7 @@ class Calf(ColumnCalf):
         n_jobs: int | None = None,
         *,
         positive: Any = None,
+        weighting: WeightingOption = "auto",
     ) -> None:
         self.grid = grid
         self.auc_tol = auc_tol
@@ -239,14 +249,15 @@ class Calf(ColumnCalf):
         self.max_features = max_features
         self.n_jobs = n_jobs
         self.positive = positive
+        self.weighting = weighting
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Choose the terms, then calibrate their sum. A weight of 2 counts as two rows."""
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
+        """Choose the terms, then calibrate their sum. `groups` names each row's patient."""
         settings = read_settings(
             self.grid, self.auc_tol, self.order_col, self.objective, self.max_features
         )
         schema, data = self._read(X)
-        labels = self._read_labels(y, count_rows(data), sample_weight)
+        labels = self._read_labels(X, y, count_rows(data), sample_weight, groups)
         self._learn(
             schema, arrange(data, labels.codes, labels.weights, self.n_jobs), settings, labels
         )

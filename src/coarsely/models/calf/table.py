@@ -11,6 +11,7 @@ from coarsely.binning.tables import evidence
 from coarsely.counts.dataset import read_dataset
 from coarsely.counts.grid import count_codes
 from coarsely.data.specials import SpecialValues, special_lists
+from coarsely.data.weighting import WeightingOption
 from coarsely.models.calf.estimator import Calf
 from coarsely.models.calibration import link_for_totals
 from coarsely.models.card.estimator import CardModel
@@ -41,6 +42,7 @@ class TableCalf(CardModel):
         special_values: Codes such as -999 that are not amounts: a list, or lists by column.
         n_jobs: Threads to use. None takes the available cores when the work is large enough.
         positive: The event, as for `Scorecard`.
+        weighting: Whether sample weights are "frequency" or "sampling" weights, or "auto".
 
     Examples:
         >>> import polars as pl
@@ -59,6 +61,7 @@ class TableCalf(CardModel):
         special_values: SpecialValues = None,
         n_jobs: int | None = None,
         positive: Any = None,
+        weighting: WeightingOption = "auto",
     ) -> None:
         self.max_features = max_features
         self.auc_tol = auc_tol
@@ -67,27 +70,36 @@ class TableCalf(CardModel):
         self.special_values = special_values
         self.n_jobs = n_jobs
         self.positive = positive
+        self.weighting = weighting
 
-    def fit(self, X: Any, y: Any) -> Self:
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
         """Screen, bin and select."""
         binner = Chi2Binning(self.max_bins, 2, self.alpha, 20, "quantile")
         method = binner.method()
         data = read_dataset(
-            X, y, None, "binary", special_values=self.special_values, n_jobs=self.n_jobs
+            X,
+            y,
+            sample_weight,
+            "binary",
+            groups=groups,
+            weighting=self.weighting,
+            special_values=self.special_values,
+            n_jobs=self.n_jobs,
         )
         data, event = self._facing_event(data)
         schema, part, tests = data.schema, data.whole(), screen(data)
+        effect = data.weighting.design_effect
         passed = [j for j, test in enumerate(tests) if test.p < self.alpha]
         bins = fit_columns(data, method, special_lists(schema, self.special_values), only=passed)
         tenths = {}
         for j, column in bins.items():
             sizes, woe = column.counts.sum(axis=1), evidence(column, data.target)[0][:, 0]
-            tenths[j] = np.rint(_POINTS_PER_UNIT * woe * sizes / (sizes + _PRIOR_ROWS))
+            tenths[j] = np.rint(_POINTS_PER_UNIT * woe * sizes / (sizes + _PRIOR_ROWS * effect))
         encoder = Encoder(bins, list(tenths.values()), len(tests), np.float64)
         table = part.table.only(passed).under(schema_for(schema, bins))
         encoded = encoder(table, self.n_jobs) if passed else np.zeros((1, data.n_rows))
         calf = Calf(auc_tol=self.auc_tol, max_features=self.max_features, n_jobs=self.n_jobs)
-        calf.fit(encoded.T, part.outcome.labels)
+        calf.fit(encoded.T, part.outcome.labels, part.outcome.weights)
 
         chosen = {
             passed[i]: sign for i, sign in zip(calf.feature_index_, calf.weights_, strict=True)
@@ -101,12 +113,15 @@ class TableCalf(CardModel):
         used = {j: bins[j] for j in chosen}
         totals, places = np.unique(calf.points(encoded.T).astype(np.int64), return_inverse=True)
         counts = count_codes(places, len(totals), part.outcome)[:-1]
+        totals, counts = totals[counts.any(axis=1)], counts[counts.any(axis=1)]
         left_out = {
             schema.names[j]: REDUNDANT if j in bins else _UNUSABLE[test.unusable]
             for j, test in enumerate(tests)
             if j not in chosen
         }
-        model = PointsModel(schema_for(schema, used), event, link_for_totals(totals, counts), rules)
+        model = PointsModel(
+            schema_for(schema, used), event, link_for_totals(totals, counts / effect), rules
+        )
         self._keep(
             model, Training(used, totals, counts, left_out, find_leaks(schema, bins)), data, X
         )

@@ -11,6 +11,7 @@ from coarsely.core.errors import InputError
 from coarsely.core.progress import track
 from coarsely.core.types import Floats, Ints, Name
 from coarsely.data.schema import Schema
+from coarsely.data.weighting import WeightingOption
 from coarsely.models.calf.estimator import CalfModel, read_settings
 from coarsely.models.calf.search.sample import arrange
 from coarsely.points.model import PointsModel
@@ -35,6 +36,7 @@ class TextCalf(CalfModel):
         min_df: The fewest texts that a word must be in to be chosen.
         n_jobs: Threads to use. None uses all cores when the work is large enough.
         positive: As for `Calf`.
+        weighting: Whether sample weights are "frequency" or "sampling" weights, or "auto".
 
     Attributes:
         words_: The chosen words, in the order of their choice.
@@ -65,6 +67,7 @@ class TextCalf(CalfModel):
         n_jobs: int | None = None,
         *,
         positive: Any = None,
+        weighting: WeightingOption = "auto",
     ) -> None:
         self.column = column
         self.grid = grid
@@ -73,13 +76,14 @@ class TextCalf(CalfModel):
         self.min_df = min_df
         self.n_jobs = n_jobs
         self.positive = positive
+        self.weighting = weighting
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Choose the words, then calibrate their sum. A weight of 2 counts as two texts."""
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
+        """Choose the words, then calibrate their sum. `groups` names each row's patient."""
         settings = read_settings(self.grid, self.auc_tol, True, "auc", self.max_features)
         min_df = check_int("min_df", self.min_df, 1)
         name, texts = read_texts(X, self.column)
-        labels = self._read_labels(y, len(texts), sample_weight)
+        labels = self._read_labels(None, y, len(texts), sample_weight, groups)
         weights = labels.weights
 
         vocabulary = sorted(set(chain.from_iterable(map(words_in, texts))))

@@ -46,11 +46,13 @@ class Coded:
     bins: dict[int, ColumnBins]
     identifiers: Collection[int]
     parts: Parts[CodedPart]
+    design_effect: float
 
     def sample(self) -> tuple[Bytes, Floats, Floats]:
         """Return the codes, labels and weights of all rows, or of a fixed number of them.
 
         A sample takes as many rows of each class as it can, since a rare class holds the evidence.
+        The weights add up to the independent rows that the sample is worth.
         """
         sizes = np.array(self.parts.reduce(_class_sizes, operator.add))
         totals = sizes.sum(axis=0)
@@ -58,7 +60,7 @@ class Coded:
         ranks = [spread_rows(total, quota) for total, quota in zip(totals, quotas, strict=True)]
         take = partial(_take, ranks=ranks, starts=sizes.cumsum(axis=0) - sizes)
         codes, labels, weights = zip(*self.parts.reduce(take, operator.add), strict=True)
-        return np.hstack(codes), np.hstack(labels), np.hstack(weights)
+        return np.hstack(codes), np.hstack(labels), np.hstack(weights) / self.design_effect
 
     def count_totals(self, model: PointsModel) -> tuple[Ints, Floats]:
         """Return the distinct totals that a card gives the rows, and their counts by class."""
@@ -83,7 +85,7 @@ def code_columns(
         counts = np.zeros((len(edges) + len(data.specials[j]), 2))
         bins[j] = NumberBins(kind, edges, np.array(data.specials[j]), counts)
     for j, levels in texts.items():
-        sizes = levels.table.sum(axis=1)
+        sizes = levels.rows
         if names_rows(sizes[:-1]) and j in optional:
             identifiers.append(j)
             continue
@@ -102,7 +104,7 @@ def code_columns(
     tables = parts.reduce(partial(_count, n_slots=n_slots, n_jobs=data.n_jobs), operator.add)
     for (j, column), table in zip(bins.items(), tables, strict=True):
         bins[j] = replace(column, counts=table[: len(column.counts)])
-    return Coded(bins, identifiers, parts)
+    return Coded(bins, identifiers, parts, data.weighting.design_effect)
 
 
 def _round_quantiles(column: Distinct) -> tuple[Floats, Floats]:

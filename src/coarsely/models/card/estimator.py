@@ -146,6 +146,7 @@ class CardModel(PointsClassifier):
         self.model_ = with_baselines(model, training.bins)
         self.classes_ = data.target.classes[:: self._toward_second].copy()
         self.training_, self.library_ = training, library_of(X)
+        self._keep_weighting(data.weighting)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

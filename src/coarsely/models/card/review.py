@@ -43,9 +43,9 @@ def _separates(bins: ColumnBins) -> bool:
     return bool(totals.min() >= _LEAK_ROWS and apart / 2 >= _LEAK_SEPARATION)
 
 
-def why_unused(bins: ColumnBins) -> str:
+def why_unused(bins: ColumnBins, design_effect: float) -> str:
     """Judge a column by itself, from its counts in fine bins."""
-    table = bins.counts
+    table = bins.counts / design_effect
     if np.count_nonzero(table.any(axis=1)) < 2:
         return CONSTANT
     if isinstance(bins, NumberBins):  # a few wide bins give the test more power

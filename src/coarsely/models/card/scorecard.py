@@ -16,6 +16,7 @@ from coarsely.core.types import Name
 from coarsely.counts.dataset import read_dataset
 from coarsely.data.schema import Schema
 from coarsely.data.specials import SpecialValues, special_lists
+from coarsely.data.weighting import WeightingOption
 from coarsely.models.calibration import link_for_totals
 from coarsely.models.card.coding import Coded, code_columns
 from coarsely.models.card.estimator import CardModel
@@ -51,6 +52,7 @@ class Scorecard(CardModel):
         base_odds: Those odds.
         positive: The event, which the points and risks speak of. By default it is the label that
             sounds like one (bad, yes, case, 1), or else the rarer label.
+        weighting: Whether sample weights are "frequency" or "sampling" weights, or "auto".
         n_jobs: Threads to use. None takes the available cores when the work is large enough.
 
     Examples:
@@ -74,6 +76,7 @@ class Scorecard(CardModel):
         base_score: int | float = 600,
         base_odds: int | float = 50,
         positive: Any = None,
+        weighting: WeightingOption = "auto",
     ) -> None:
         self.max_rules = max_rules
         self.max_points = max_points
@@ -86,9 +89,10 @@ class Scorecard(CardModel):
         self.base_score = base_score
         self.base_odds = base_odds
         self.positive = positive
+        self.weighting = weighting
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Build the card. A sample weight of 2 counts as a repeated row."""
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
+        """Build the card. `groups` names each row's patient."""
         max_rules = check_int("max_rules", self.max_rules, 1, MAX_RULES)
         max_points = check_int("max_points", self.max_points, 1, MAX_POINTS)
         scale = self._credit_scale()
@@ -97,6 +101,8 @@ class Scorecard(CardModel):
             y,
             sample_weight,
             "binary",
+            groups=groups,
+            weighting=self.weighting,
             special_values=self.special_values,
             unread=_names(self, "excluded"),
             n_jobs=self.n_jobs,
@@ -126,12 +132,16 @@ class Scorecard(CardModel):
             )
         model = PointsModel(schema_for(schema, bins), event, Logistic(0.0, 0.0), rules)
         totals, counts = coded.count_totals(model)
-        model = replace(model, link=link_for_totals(totals, counts))
+        model = replace(model, link=link_for_totals(totals, counts / coded.design_effect))
         if scale is not None:
             model = _on_credit_scale(model, *scale)
             totals, counts = coded.count_totals(model)
 
-        unused = {j: why_unused(own) for j, own in coded.bins.items() if j not in bins}
+        unused = {
+            j: why_unused(own, coded.design_effect)
+            for j, own in coded.bins.items()
+            if j not in bins
+        }
         unused |= dict.fromkeys(coded.identifiers, IDENTIFIER)
         unused |= dict.fromkeys(excluded, "excluded by request")
         left_out = {schema.names[j]: unused[j] for j in sorted(unused)}
