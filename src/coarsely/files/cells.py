@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Generator, Iterable, Iterator
-from typing import Protocol
+from typing import Protocol, TypeAlias
 
 import polars as pl
 
@@ -13,6 +13,8 @@ LINE = "\nline"
 N_CELLS = "\ncells"
 
 COMMENT_MARKS = ("#", "%", "//", "```")
+
+Types: TypeAlias = list[type[pl.DataType]]
 
 _VALUE = re.compile(r"[-+(\u2212$€£¥ ]*[.,]?\d[\d.,:/' \u00a0T+-]*([eE][-+]?\d+)?[ %$€£)Z]*")
 
@@ -43,8 +45,11 @@ class Grid(Protocol):
     def rows(self) -> Generator[Row]:
         """Yield the rows one by one, which suits only the first few."""
 
-    def blocks(self, first_line: int, width: int) -> Iterator[pl.DataFrame]:
-        """Yield the rows from a line on, as `width` columns of text, LINE and N_CELLS."""
+    def blocks(self, first_line: int, types: Types) -> Iterator[pl.DataFrame]:
+        """Yield the rows from a line on, as a column for each of `types`, LINE and N_CELLS.
+
+        A column may come as text instead of its type, and must if any of its cells is in doubt.
+        """
 
 
 def is_value(cell: str) -> bool:

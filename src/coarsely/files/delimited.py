@@ -10,12 +10,13 @@ import polars as pl
 
 from coarsely.core.errors import InputError
 from coarsely.core.types import Array
-from coarsely.files.cells import LINE, N_CELLS, Row
+from coarsely.files.cells import LINE, N_CELLS, Row, Types
 from coarsely.files.options import ReadOptions
 from coarsely.files.separator import find_separator
 from coarsely.files.sources import find_encoding, open_text, read_ahead
 
 BLOCK_BYTES = 2**22
+_CACHED_BYTES = 2**18
 _LONGEST_ROW = 2**24
 _CONTROLS = set(map(chr, [*range(9), *range(14, 27)]))
 
@@ -62,21 +63,25 @@ class TextGrid:
             except csv.Error:
                 _refuse_quote(line)
 
-    def blocks(self, first_line: int, width: int) -> Iterator[pl.DataFrame]:
-        schema = dict.fromkeys(map(str, range(width)), pl.String)
-        for content, shape in read_ahead(self._measured_blocks(first_line, width)):
+    def blocks(self, first_line: int, types: Types) -> Iterator[pl.DataFrame]:
+        for content, shape in read_ahead(self._measured_blocks(first_line, len(types))):
+            if pl.Int64 in types and _has_leading_zeros(content, self._mark):
+                types = [pl.String if each == pl.Int64 else each for each in types]
             try:
-                cells = pl.read_csv(
-                    content,
-                    separator=self._mark,
-                    quote_char=self._quote,
-                    schema=schema,
-                    truncate_ragged_lines=True,
-                )
+                cells = self._split(content, types)
             except pl.exceptions.ComputeError:
                 content.decode()  # raises the clearer error, if the encoding is the cause
-                raise
+                cells = self._split(content, types := [pl.String] * len(types))
             yield cells.hstack(shape)
+
+    def _split(self, content: bytes, types: Types) -> pl.DataFrame:
+        return pl.read_csv(
+            content,
+            separator=self._mark,
+            quote_char=self._quote,
+            schema={str(i): each for i, each in enumerate(types)},
+            truncate_ragged_lines=True,
+        )
 
     def _measured_blocks(self, line: int, width: int) -> Iterator[tuple[bytes, pl.DataFrame]]:
         """Yield whole rows in standard CSV under a stand-in header, with LINE and N_CELLS."""
@@ -147,27 +152,38 @@ def _find_rows(content: bytes, separator: str, quote: str | None) -> tuple[Array
     line_ends = np.flatnonzero(breaks)
     n_lines = np.arange(len(line_ends))
     if quote and quote.encode() in content:
-        quotes = codes == ord(quote)
-        inside = _running_parity(quotes)
-        plain = ~(inside | quotes | parts | breaks | (codes == ord("\r")))
-        if (plain[1:] & quotes[:-1]).any() or (plain[:-1] & quotes[1:]).any():
+        # Each bit of these words stands for a byte, so 64 bytes are dealt with at once.
+        quotes, marks = _packed(codes == ord(quote)), _packed(parts)
+        inside = quotes.copy()  # becomes the running parity of the quotes
+        for shift in (1, 2, 4, 8, 16, 32):
+            inside ^= inside << shift
+        inside[1:] ^= -np.bitwise_xor.accumulate(inside >> 63)[:-1]
+        beside = quotes << 1 | quotes >> 1 | np.roll(quotes >> 63, 1) | np.roll(quotes << 63, -1)
+        if (beside & ~(inside | quotes | marks | _packed(breaks | (codes == ord("\r"))))).any():
             return ()
-        parts &= ~inside
-        n_lines = np.flatnonzero(~inside[line_ends])
+        parts = np.unpackbits((marks & ~inside).view(np.uint8), bitorder="little")
+        n_lines = np.flatnonzero(
+            inside[line_ends >> 6] >> (line_ends & 63).view(np.uint64) & 1 == 0
+        )
     ends = line_ends[n_lines] + 1
     counter = np.uint16 if np.diff(ends).max(initial=0) < 2**16 else np.uint32
     n_parts = np.add.reduceat(parts[: ends[-1]].view(np.uint8), ends[:-1], dtype=counter)
     return ends, n_lines, n_parts.astype(np.int64) + 1
 
 
-def _running_parity(flags: Array) -> Array:
-    """Compute `np.logical_xor.accumulate(flags)`, 64 flags at a time."""
-    packed = np.packbits(flags, bitorder="little")
-    words = np.pad(packed, (0, -len(packed) % 8)).view("<u8")
-    for shift in (1, 2, 4, 8, 16, 32):
-        words ^= words << shift
-    words[1:] ^= -np.bitwise_xor.accumulate(words >> 63)[:-1]
-    return np.unpackbits(words.view(np.uint8), count=len(flags), bitorder="little").view(bool)
+def _packed(flags: Array) -> Array:
+    octets = np.packbits(flags, bitorder="little")
+    return np.pad(octets, (0, -len(octets) % 8)).view("<u8")
+
+
+def _has_leading_zeros(content: bytes, separator: str) -> bool:
+    """Tell whether any cell may be a code such as 007."""
+    for start in range(0, len(content), _CACHED_BYTES):
+        codes = np.frombuffer(content, np.uint8)[start : start + _CACHED_BYTES + 2]
+        edges = (codes == ord(separator)) | (codes <= ord('"'))
+        if (edges[:-2] & (codes[1:-1] == ord("0")) & (codes[2:] - ord("0") < 10)).any():
+            return True
+    return False
 
 
 def _single_spaced(content: bytes, quote: str | None) -> bytes:

@@ -26,6 +26,8 @@ class Layout(NamedTuple):
     """The line on which the data starts."""
     numeric: set[int]
     """The columns that hold mostly numbers or dates."""
+    sample: list[Row]
+    """The first rows of data."""
     notes: list[str]
 
 
@@ -53,7 +55,7 @@ def find_layout(all_rows: Iterable[Row], header_line: int | None) -> Layout:
             "--header 0 if that line is a title."
         )
     notes = [*_titles(at), "The columns have no names, so they are column_1, column_2, ..."]
-    return Layout([""] * width, [], rows[at].line, numeric, notes)
+    return Layout([""] * width, [], rows[at].line, numeric, rows[at:], notes)
 
 
 def clean_name(name: str) -> str:
@@ -109,7 +111,7 @@ def _under_header(rows: list[Row], numeric: set[int], notes: list[str], *, force
         names.insert(0, "")
     elif body and all(row.extent <= len(names) for row in body):
         names += [""] * (_usual_width(body) - len(names))  # a separator ends each row
-    return Layout(names, top.cells, levels[-1].next_line, numeric, notes)
+    return Layout(names, top.cells, levels[-1].next_line, numeric, body, notes)
 
 
 def _continues_header(row: Row, below: list[Row], numeric: set[int], *, expected: bool) -> bool:

@@ -80,7 +80,9 @@ class ParquetRows:
             reader._blocks = [block]
         return readers
 
-    def blocks(self, only: Collection[str] | None = None) -> Iterator[pl.DataFrame]:
+    def blocks(
+        self, only: Collection[str] | None = None, as_text: Collection[str] = ()
+    ) -> Iterator[pl.DataFrame]:
         columns = []
         for name, (stored, dtype) in zip(self.names, self._schema.items(), strict=True):
             if only is None or name in only:

@@ -1,6 +1,7 @@
 """The rows of the table in a text file or a sheet, down to where it ends."""
 
 import re
+from collections import Counter
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import closing
 from typing import Any
@@ -11,11 +12,16 @@ import polars as pl
 from coarsely.core.errors import InputError
 from coarsely.core.types import Array, Kind
 from coarsely.data.levels import BLANKS
-from coarsely.files.cells import LINE, N_CELLS, Grid, Row, is_word
+from coarsely.files.cells import LINE, N_CELLS, Grid, Row, Types, is_word
 from coarsely.files.header import distinct_names, find_layout
 from coarsely.files.options import ReadOptions
 
 _TOTAL = re.compile(r"(grand )?(totals?|sum):?", re.IGNORECASE)
+_BYTES_PER_INTEGER = 30
+_INTEGERS = re.compile(r"(?:(?:0|-?[1-9][0-9]{0,14})?\n)*+")
+_NUMBERS = re.compile(r"(?:(?:-?[0-9]+(?:\.[0-9]+)?(?:[eE][-+]?[0-9]+)?)?\n)*+")
+_FRACTION = re.compile(r"(?m)^(?!-?[1-9]\d{0,2}\.\d{3}$).*\.0*[1-9]\d*$")
+"""A point that cannot be a thousands separator, as that of 1.234 can."""
 
 # Each row is given a letter, so that a pattern can say where the table ends:
 #   d  data                  e  empty                 t  totals
@@ -36,38 +42,40 @@ class GridRows:
         self.notes = dict.fromkeys(grid.notes + self._layout.notes + renamed)
         named = [i for i, name in enumerate(self._layout.names, 1) if name]
         self._fewest_cells = max(named, default=len(self.names))
-        self._left_out = {"e": 0, "h": 0}
 
-    def blocks(self, only: Collection[str] | None = None) -> Iterator[pl.DataFrame]:
-        """Yield every column as text. Rows wait until later ones show that the table goes on."""
-        waiting, before = pl.DataFrame(), ""
-        for cells in self._grid.blocks(self._layout.first_line, len(self.names)):
+    def blocks(
+        self, only: Collection[str] | None = None, as_text: Collection[str] = ()
+    ) -> Iterator[pl.DataFrame]:
+        """Yield every column. Those of plain numbers may come as numbers, unless `as_text`."""
+        waiting, before, left_out = pl.DataFrame(), "", Counter[str]()
+        types = self._types(set(self.names if only is None else only).difference(as_text))
+        for cells in self._grid.blocks(self._layout.first_line, types):
             cells.columns = [*self.names, LINE, N_CELLS]
-            cells = pl.concat([waiting, cells]) if waiting.height else cells
+            # Rows wait until later ones show that the table goes on.
+            cells = pl.concat([waiting, cells], how="vertical_relaxed") if waiting.height else cells
             letters = self._letters(cells)
-            end = _NEXT_TABLE.search(before + letters, len(before))
+            end = "e" in letters and _NEXT_TABLE.search(before + letters, len(before))
             unsettled = letters[len(letters.rstrip("ewsnth")) :].lstrip(
                 "" if "e" in before else "w"
             )
             n_rows = end.start() - len(before) if end else len(letters) - len(unsettled)
-            yield self._checked(cells[:n_rows], letters[:n_rows])
+            yield self._checked(cells[:n_rows], letters[:n_rows], left_out)
             waiting, before = cells[n_rows:], (before + letters[:n_rows])[-2:]
             if end:
                 self._note_end(waiting, letters[n_rows:], "another table")
                 break
         else:
             letters = self._letters(waiting) if waiting.height else ""
-            end = _FOOTER.search(before + letters, len(before))
             n_rows = len(letters if self._keep_empty else letters.rstrip("e"))
-            if end:
+            if end := _FOOTER.search(before + letters, len(before)):
                 n_rows = end.start() - len(before)
                 self._note_end(waiting[n_rows:], letters[n_rows:], "totals or notes")
             if n_rows:
-                yield self._checked(waiting[:n_rows], letters[:n_rows])
-        if count := self._left_out["e"]:
+                yield self._checked(waiting[:n_rows], letters[:n_rows], left_out)
+        if count := left_out["e"]:
             remedy = "--keep-empty-rows reads them as missing values."
             self.notes[f"Left out {count:,} empty row(s). {remedy}"] = None
-        if count := self._left_out["h"]:
+        if count := left_out["h"]:
             self.notes[f"Left out {count:,} row(s) that repeat the header."] = None
 
     def typed(
@@ -86,31 +94,48 @@ class GridRows:
             return [*empty, first]
         return empty
 
+    def _types(self, wanted: set[str]) -> Types:
+        """Spare the columns that start with plain numbers the slower reading as text."""
+        rows = [row.cells for row in self._layout.sample if len(row.cells) == len(self.names)]
+        samples = ["\n".join(cells) + "\n" for cells in zip(*rows, strict=True)]
+        types: Types = [pl.String] * len(self.names)
+        for i, sample in enumerate(samples):
+            if self.names[i] in wanted and _NUMBERS.fullmatch(sample) and sample.strip():
+                whole = pl.Int64 if _INTEGERS.fullmatch(sample) else pl.String
+                types[i] = pl.Float64 if _FRACTION.search(sample) else whole
+        # Integers need a search of all bytes for leading zeros, which a few do not repay.
+        few = _BYTES_PER_INTEGER * types.count(pl.Int64) * len(rows) < sum(map(len, samples))
+        return [pl.String if few and each == pl.Int64 else each for each in types]
+
     def _letters(self, cells: pl.DataFrame) -> str:
         """Give each row its letter. Only the few that may not be data are looked at one by one."""
         width, n_cells = len(self.names), cells[N_CELLS].to_numpy()
         n_filled = np.zeros(cells.height, np.int32)
         for name in self.names:
             n_filled += _is_filled(cells[name])
-            if n_filled.min(initial=2) > 1:
+            if n_filled.all():  # with no empty row, a row of one cell matters only at the end
+                n_filled[:] = width
                 break
         empty = (n_filled == 0) & (n_cells <= width)
         odd = (n_filled < min(width, 2)) | (n_cells > width) | (n_cells < self._fewest_cells)
         # Names follow such a row, and totals come before one, or last.
         suspect = odd | np.roll(odd, 1) | np.roll(odd, -1)
-        suspect[-1:] = True
-        if self._layout.header:
+        suspect[-(1 + 200 // width) :] = True
+        if width == 1:
+            empty &= cells.to_series().is_null().to_numpy()  # "" is how a gap is written
+        elif self._layout.header and cells.dtypes[0] == pl.String:
             suspect |= cells.to_series().eq_missing(self._layout.header[0]).to_numpy()
-        letters = np.where(empty, b"e", b"d")
+        letters = np.full(cells.height, b"d")
+        letters[empty] = b"e"
         chosen = np.flatnonzero(suspect & ~empty)
-        letters[chosen] = [self._letter(*row) for row in cells[chosen].iter_rows()]
+        letters[chosen] = [self._letter(*row) for row in map(cells.row, chosen)]
         for i in np.flatnonzero(letters == b"t"):  # a label that recurs is a level
-            column = next(column for column in cells if (column[int(i)] or "").strip(BLANKS))
+            column = next(column for column in cells if _is_filled(column[i : i + 1])[0])
             letters[i] = b"t" if (column == column[int(i)]).sum() == 1 else b"d"
         return letters.tobytes().decode()
 
     def _letter(self, *values: Any) -> str:
-        row, n_cells = Row(0, 0, values[:-2]), values[-1]
+        row, n_cells = Row(0, 0, ["" if v is None else str(v) for v in values[:-2]]), values[-1]
         texts = [row.cells[i] for i in row.filled]
         fits = self._fewest_cells <= n_cells <= len(self.names)
         if len(self.names) == 1 or not texts:
@@ -128,7 +153,7 @@ class GridRows:
             return "n"
         return "d" if fits else "s" if texts[0].count(" ") > 1 or ":" in texts[0] else "r"
 
-    def _checked(self, cells: pl.DataFrame, letters: str) -> pl.DataFrame:
+    def _checked(self, cells: pl.DataFrame, letters: str, left_out: Counter[str]) -> pl.DataFrame:
         """Refuse ragged rows in the table, and drop those that are empty or repeat the header."""
         width, codes = len(self.names), np.frombuffer(letters.encode(), "S1")
         n_cells = cells[N_CELLS].to_numpy()
@@ -147,7 +172,7 @@ class GridRows:
             )
         spare = "h" if self._keep_empty or width == 1 else "eh"  # one column's gaps are empty rows
         for letter in spare:
-            self._left_out[letter] += letters.count(letter)
+            left_out[letter] += letters.count(letter)
         if any(letter in letters for letter in spare):
             cells = cells.filter(~np.isin(codes, [letter.encode() for letter in spare]))
         return cells.drop(N_CELLS)
@@ -158,4 +183,6 @@ class GridRows:
 
 
 def _is_filled(cells: pl.Series) -> Array:
+    if cells.dtype != pl.String:
+        return cells.is_not_null().to_numpy()
     return (cells.str.strip_chars_start(BLANKS) != "").fill_null(False).to_numpy()

@@ -14,7 +14,7 @@ import polars as pl
 
 from coarsely.core.errors import InputError
 from coarsely.data.written_numbers import ONE_GROUP
-from coarsely.files.cells import LINE, N_CELLS, Row
+from coarsely.files.cells import LINE, N_CELLS, Row, Types
 
 _NEW_ERROR = re.compile(rb"<v>#(?!N/A|DIV/0!|VALUE!|NUM!|REF!|NULL!|NAME\?)[A-Z_]+!?</v>")
 _UNCALCULATED = re.compile(rb"(?:</f>|<f [^>]*/>)(?:<v ?/>|<v></v>)?</c>")
@@ -46,8 +46,8 @@ class SheetGrid:
     def rows(self) -> Generator[Row]:
         return (Row(n, n + 1, cells) for n, cells in enumerate(self._cells.iter_rows(), 1))
 
-    def blocks(self, first_line: int, width: int) -> Iterator[pl.DataFrame]:
-        shape = {LINE: pl.int_range(1, pl.len() + 1), N_CELLS: pl.lit(width)}
+    def blocks(self, first_line: int, types: Types) -> Iterator[pl.DataFrame]:
+        shape = {LINE: pl.int_range(1, pl.len() + 1), N_CELLS: pl.lit(len(types))}
         yield self._cells.with_columns(**shape).slice(first_line - 1)
 
 

@@ -56,7 +56,9 @@ class StatisticalRows:
         self.names = self._cells.columns
         self.notes: dict[str, None] = {}
 
-    def blocks(self, only: Collection[str] | None = None) -> Iterator[pl.DataFrame]:
+    def blocks(
+        self, only: Collection[str] | None = None, as_text: Collection[str] = ()
+    ) -> Iterator[pl.DataFrame]:
         yield self._cells.with_columns(pl.int_range(1, pl.len() + 1).alias(LINE))
 
     def spare_columns(self, cells: pl.DataFrame) -> list[str]:
