@@ -87,6 +87,7 @@ SAME = {
     "totals and notes": CLEAN + "\nTotal,16256,133,\n\nSource: Risk, 2024\nConfidential\n",
     "notes below": "Loans\n" + CLEAN + "\n\nTotal lent: 123\nTotal owed: 0\n",
     "padded notes below": CLEAN + ",,,\nConfidential,,,\n",
+    "a Markdown fence": "```csv\n" + CLEAN + "```\n",
     "a count of rows": CLEAN + "(4 rows)\n",
     "a second table": CLEAN + "\nLast year\n" + CLEAN + "\nCopyright 2024\n",
     "a narrower second table": CLEAN + "\nhome,share\nrent,0.5\n",

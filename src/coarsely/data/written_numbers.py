@@ -1,4 +1,4 @@
-"""Read numbers as people write them: 1,234.5 or 1.234,5, $20, (20), 12.5% and 70 kg."""
+"""Read numbers as people write them: 1,234.5 or 1.234,5, $20, (20), 20-, 12.5% and 70 kg."""
 
 import polars as pl
 
@@ -12,9 +12,10 @@ _UNIT = r"%|\p{Sc}|[kmµμ]?g|[kcm]m|m[lL]|lbs?| [\p{L}°][\p{L}/²2.]{0,9}"
 _PARTS = (
     rf"^(?<open>\()?(?<sign>[-+])?(?<before>{_CURRENCY})? ?(?<inner>-)?"
     rf"(?<digits>[.,]?\d(?:[\d.,' ]*[\d.,])?)(?:[eE](?<power>[-+]?\d{{1,3}}))?"
-    rf"(?<after> ?(?:{_UNIT}))?(?<close>\))?$"
+    rf"(?<after> ?(?:{_UNIT}))?(?<last>-)?(?<close>\))?$"
 )
 _TYPESET = {"\u2212": "-", "\u2019": "'", "\u00a0": " ", "\u202f": " ", "\u2009": " "}
+_TYPESET |= {chr(ord(narrow) + 0xFEE0): narrow for narrow in "0123456789.,-+%"}  # full width
 
 
 def _pattern(mark: str, other: str) -> str:
@@ -36,7 +37,7 @@ def number_readings(texts: pl.Series) -> pl.DataFrame:
     unit = pl.coalesce("before", pl.col("after").str.strip_chars())
     # Moving the exponent keeps 12.3% at exactly 0.123, which dividing by 100 would not.
     power = pl.col("power").cast(pl.Int32, strict=False).fill_null(0) - 2 * unit.eq_missing("%")
-    negative = pl.col("sign").eq_missing("-") | pl.col("inner").is_not_null()
+    negative = pl.col("sign").eq_missing("-") | pl.coalesce("inner", "last").is_not_null()
     bracketed = pl.col("open").is_not_null()
     balanced = bracketed == pl.col("close").is_not_null()
     sign = pl.when(negative | bracketed).then(-1.0).otherwise(1.0)

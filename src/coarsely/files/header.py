@@ -121,7 +121,7 @@ def _continues_header(row: Row, below: list[Row], numeric: set[int], *, expected
     words, n_misplaced = _new_words(row, below), row.words_in(numeric)
     if row.has_values or not n_misplaced or len(words) < row.words_in(row.filled):
         return False
-    return expected or len(words) == n_misplaced > len(numeric) / 2
+    return expected or len(words) == n_misplaced
 
 
 def _tells_apart(names: list[str]) -> bool:

@@ -12,7 +12,7 @@ import polars as pl
 from coarsely.core.errors import InputError
 from coarsely.core.types import Array, Kind
 from coarsely.data.levels import BLANKS
-from coarsely.files.cells import LINE, N_CELLS, Grid, Row, Types, is_word
+from coarsely.files.cells import COMMENT_MARKS, LINE, N_CELLS, Grid, Row, Types, is_word
 from coarsely.files.header import distinct_names, find_layout
 from coarsely.files.options import ReadOptions
 
@@ -142,6 +142,8 @@ class GridRows:
             return "d" if fits else "r"
         if row.cells[: row.extent] == self._layout.header[: max(row.extent, self._fewest_cells)]:
             return "h"
+        if not fits and texts[0].startswith(COMMENT_MARKS):
+            return "s"
         if not is_word(texts[0]):
             return "d" if fits else "r"
         if _TOTAL.fullmatch(texts[0]) and texts[1:] and all(re.search(r"\d", t) for t in texts[1:]):
