@@ -166,9 +166,28 @@ class TestScore:
         Path("s.csv").write_text("old")
         with Path("loans.csv").open("a") as stream:
             stream.write("1,50,lots,own,1,bad\n")
-        assert_refused(command(f"{SCORE} --out s.csv"), "'lots' on line 402")
+        assert_refused(command(f"{SCORE} --out s.csv --force"), "'lots' on line 402")
         assert Path("s.csv").read_text() == "old"
         assert not list(Path().glob(".*"))
+
+    def test_only_scores_are_replaced_unless_forced(self, command):
+        shutil.copy("loans.csv", "other.csv")
+        assert_refused(command(f"{SCORE} --out other.csv"), "another kind.*--force")
+        assert Path("other.csv").read_text() == Path("loans.csv").read_text()
+        assert command(f"{SCORE} --keep id --out other.csv --force").status == 0
+        assert command(f"{SCORE} --out other.csv").status == 0
+        assert Path("other.csv").read_text() == command(SCORE).out
+
+    def test_bins_replace_only_bins(self, command):
+        binning = "bin loans.csv --target status --out"
+        assert_refused(command(f"{binning} model/model.json"), "another kind.*--force")
+        assert [command(f"{binning} bins.json").status for _ in range(2)] == [0, 0]
+
+    def test_another_fit_keeps_the_earlier_model_and_report(self, command):
+        earlier = [Path("model", name).read_bytes() for name in ("model.json", "report.html")]
+        assert "model.1.json" in command(f"{FIT} --max-rules 1").err
+        kept = [Path("model", name).read_bytes() for name in ("model.1.json", "report.1.html")]
+        assert kept == earlier
 
     @pytest.mark.parametrize("out", ["loans.csv", "model/../model/model.json"])
     def test_an_output_never_replaces_an_input(self, command, out):

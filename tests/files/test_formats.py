@@ -4,7 +4,7 @@ import gzip
 import sys
 import uuid
 import zipfile
-from datetime import UTC, date, datetime, time
+from datetime import UTC, date, datetime, time, timedelta
 from decimal import Decimal
 
 import pandas as pd
@@ -148,6 +148,13 @@ def test_times_of_day_are_alike_in_text_and_in_a_sheet(sheet, tmp_path):
     times = sheet(lambda page, style: page.write_column("B2", [0.25, 0.75], style("hh:mm")))
     assert read_table(tmp_path / "text")["y"].to_list() == times
     assert [each.time() for each in times] == [time(6), time(18)]
+
+
+def test_durations_are_alike_in_text_and_in_a_sheet(sheet, tmp_path):
+    (tmp_path / "text").write_text("x,y\n1,6:00:00\n3,36:00:00\n")
+    spans = sheet(lambda page, style: page.write_column("B2", [0.25, 1.5], style("[h]:mm:ss")))
+    assert read_table(tmp_path / "text")["y"].to_list() == spans
+    assert spans == [timedelta(hours=6), timedelta(hours=36)]
 
 
 SURVEY = {"home": [1.0, 2.0, None], "age": [31.0, 99.0, 58.0], "name": ["Zoe", "", "Cy"]}

@@ -184,6 +184,24 @@ def test_empty_rows_can_be_kept_as_gaps(read):
     assert table["x"].to_list() == [None, 1, None, 3, None]
 
 
+@pytest.mark.parametrize("block", [500, 10**6])
+@pytest.mark.parametrize(
+    ("usual", "late", "values"),
+    [
+        ("20", "007", ["20", "007"]),
+        ("20", str(2**53 + 1), ["20", str(2**53 + 1)]),
+        ("20", "20.5", [20, 20.5]),
+        ("20", "NA", [20, None]),
+        ("0.50", "NaN", [0.5, None]),
+        ("0.50", '"1,234.5"', [0.5, 1234.5]),
+    ],
+)
+def test_a_column_that_starts_as_plain_numbers(read, monkeypatch, block, usual, late, values):
+    monkeypatch.setattr(delimited, "BLOCK_BYTES", block)
+    table = read("x,y\n" + f"{usual},1\n" * 300 + f"{late},1\n" + f"{usual},1\n" * 300)
+    assert table["x"].to_list() == [values[0]] * 300 + [values[1]] + [values[0]] * 300
+
+
 def test_late_surprises(read):
     rows = ["20,007,a"] * 60_000
     rows[50_000] = "20.7,#12,café"
@@ -333,6 +351,12 @@ class TestBatches:
         parts = batches("ZIP,unused,x,late,day\n" + "120,?!,007,1,\n" * 9, kinds)
         assert len(parts) > 2
         assert pl.concat(parts).rows() == [("120", 7, True, None)] * 9
+
+    def test_a_kept_column_stays_as_it_was_written(self, tmp_path):
+        (tmp_path / "new.csv").write_text("x,y\n0.50,1\n")
+        with TableFile(tmp_path / "new.csv", ReadOptions()) as file:
+            [batch] = file.batches(Schema(("x",), ("number",), True), [0], ["x"])
+        assert (batch.typed.item(), batch.verbatim.item()) == (0.5, "0.50")
 
     def test_an_absent_column_is_named(self, batches):
         with pytest.raises(InputError, match=r"needs the column\(s\) 'x'.*has 'a', 'b'"):

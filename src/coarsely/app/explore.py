@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from typer import Option
 
-from coarsely.app.options import Drop, File, Positive, TableFormat, Target, reads_table
+from coarsely.app.options import Drop, File, Force, Positive, TableFormat, Target, reads_table
 from coarsely.app.terminal import Format, note, show_table
 from coarsely.core.errors import InputError
 
@@ -23,6 +23,7 @@ _BINNERS = {
     "equal-width": ("EqualWidthBinning", "n_bins"),
     "equal-frequency": ("EqualFrequencyBinning", "n_bins"),
 }
+_SAVED_BINS = r'"model": \{\s*("kind": "binning"|"class": "\w+Binning")'
 
 
 @reads_table
@@ -65,6 +66,7 @@ def bin_columns(
         list[float] | None, Option(metavar="NUMBER", help="Give it its own bin. Repeatable.")
     ] = None,
     out: Annotated[Path | None, Option(metavar="FILE", help="Save the bins as JSON.")] = None,
+    force: Force = False,
     format: TableFormat = Format.table,
     *,
     reading: "ReadOptions",
@@ -75,14 +77,14 @@ def bin_columns(
     import coarsely
     from coarsely.app.labels import two_classes
     from coarsely.app.tables import get_labelled, get_table
-    from coarsely.files.writing import check_not_input
+    from coarsely.files.writing import check_output
 
     name, size = _BINNERS[method]
     binner = getattr(coarsely, name)(special_values=special or None)
     if max_bins is not None:
         binner.set_params(**{size: max_bins.bit_length() - 1 if method == "tree" else max_bins})
     if out is not None:
-        check_not_input(out, [file])
+        check_output(out, [file], own=_SAVED_BINS, force=force)
     y: Any = None
     if target is not None:
         data = get_labelled(file, reading, target, drop or ())

@@ -48,7 +48,7 @@ def fit(
     from coarsely.app.tables import get_labelled
     from coarsely.core.parts import Whole
     from coarsely.export.model_file import model_text
-    from coarsely.files.writing import check_not_input, write_text
+    from coarsely.files.writing import check_not_input, write_files
 
     estimator = _choose(model, text, max_rules, max_points)
     if out is not None:
@@ -73,8 +73,10 @@ def fit(
         fitting = Fitting(file.name or str(file), classes, len(labels), drop or (), saved)
         page = report(estimator, accuracy, fitting)
         out.mkdir(parents=True, exist_ok=True)
-        write_text(out / MODEL_NAME, saved)
-        write_text(out / REPORT_NAME, page)
+        for path in write_files(
+            {out / MODEL_NAME: saved, out / REPORT_NAME: page}, keep_earlier=True
+        ):
+            note(f"Kept the earlier file as {path}.")
     show(f"{classes}\n\n{estimator}\n\n{accuracy}")
     if len(labels) < classes.n_rows:
         show(f"Cross-validation used an even sample of {len(labels):,} rows.")

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
-from coarsely.app.options import File, ModelFile, TableFormat, reads_table
+from coarsely.app.options import File, Force, ModelFile, TableFormat, reads_table
 from coarsely.app.terminal import Format, emit, note, show_table
 
 if TYPE_CHECKING:
@@ -16,6 +16,8 @@ if TYPE_CHECKING:
 
     from coarsely.files.options import ReadOptions
     from coarsely.files.reading import TableFile
+
+_SCORES = r"\A(.*,)?score,(probability|prediction)\b"
 
 
 @reads_table
@@ -32,6 +34,7 @@ def score(
     reasons: Annotated[
         int, Option(min=0, metavar="N", help="Add the N main reasons for each row's score.")
     ] = 0,
+    force: Force = False,
     *,
     reading: "ReadOptions",
 ) -> None:
@@ -39,7 +42,7 @@ def score(
     from coarsely.app.scoring import Scorer, Tally
     from coarsely.app.tables import map_parts, open_table
     from coarsely.core.progress import track
-    from coarsely.files.writing import as_csv, check_not_input, write_batches
+    from coarsely.files.writing import as_csv, check_output, write_batches
 
     scorer, total = Scorer(model), Tally()
     scorer.check_reasons(reasons)
@@ -47,7 +50,7 @@ def score(
     def results(table: "TableFile") -> Iterator["pl.DataFrame"]:
         kept = list(dict.fromkeys(map(table.find, keep or ())))
         scored = map_parts(
-            lambda part: (scorer.score(batch, kept, reasons) for batch in scorer.batches(part)),
+            lambda part: (scorer.score(batch, reasons) for batch in scorer.batches(part, kept)),
             file,
             table,
         )
@@ -60,7 +63,7 @@ def score(
             for i, result in enumerate(results(table)):
                 emit(as_csv(result, header=i == 0))
         else:
-            check_not_input(out, [scorer.path, file])
+            check_output(out, [scorer.path, file], own=_SCORES, force=force)
             write_batches(out, results(table))
     note(scorer.summary(total))
 

@@ -1,7 +1,7 @@
 """A saved model, applied to the batches of a file."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -57,11 +57,12 @@ class Scorer:
         if n_reasons and not self._model.is_card:
             raise InputError("A CALF model gives no reasons. Leave out --reasons.")
 
-    def batches(self, file: TableFile) -> Iterator[Batch]:
+    def batches(self, file: TableFile, keep: Collection[str] = ()) -> Iterator[Batch]:
         """Read the columns that the model needs. With no names to go by, it needs them all."""
         schema = _input_schema(self._preparation[0]) if self._preparation else self._model.schema
         needs_all = self._preparation or not schema.named
-        return file.batches(schema, range(len(schema.names)) if needs_all else self._model.columns)
+        columns = range(len(schema.names)) if needs_all else self._model.columns
+        return file.batches(schema, columns, keep)
 
     def prepared(self, batch: Batch) -> Any:
         X = batch.typed
@@ -69,7 +70,7 @@ class Scorer:
             X = step.transform(X)
         return X
 
-    def score(self, batch: Batch, kept: list[str], n_reasons: int) -> tuple[pl.DataFrame, Tally]:
+    def score(self, batch: Batch, n_reasons: int) -> tuple[pl.DataFrame, Tally]:
         (model, training), X, tally = self.fitted, self.prepared(batch), Tally(batch.typed.height)
         if training is None:
             totals = model.points(X)
@@ -89,7 +90,7 @@ class Scorer:
         }
         if n_reasons:
             columns |= pl.DataFrame(find_reasons(model, X, n_reasons)).to_dict()
-        copies = {}
+        copies, kept = {}, batch.verbatim.columns
         for name in kept:
             free = name
             while free in columns or (free != name and free in kept):

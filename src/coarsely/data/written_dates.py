@@ -30,9 +30,12 @@ _MONTHS = "jan feb mar apr may jun jul aug sep oct nov dec".split()  # noqa: SIM
 _ISO = r"^\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d:\d\d)?$"
 
 DATE_START = (
-    r"(?i)^(?:\d{1,4}[-/.:]\d|(?:\d\d?(?:st|nd|rd|th|\.)?[- /]?)?(?:" + "|".join(_MONTHS) + "))"
+    r"(?i)^(?:\d{1,4}[-/.]\d|(?:\d\d?(?:st|nd|rd|th|\.)?[- /]?)?(?:" + "|".join(_MONTHS) + "))"
 )
 """A quick test that every date passes."""
+
+CLOCK_START = r"^(?:(?<days>-?\d{1,6}) days?,? \+?)?(?<hours>\d{1,6}):(?<minutes>[0-5]\d)"
+"""How a time of day or a duration starts."""
 
 
 def date_readings(texts: pl.Series) -> pl.DataFrame:
@@ -55,6 +58,14 @@ def date_readings(texts: pl.Series) -> pl.DataFrame:
     )
     joined = parts.with_columns(days).join(readings, "day", "left", maintain_order="left")
     return joined.select(pl.col(*_TWO_WAYS).cast(pl.Datetime("us")) + _time_of_day(), "unsure")
+
+
+def durations(texts: pl.Series) -> pl.Series:
+    """Return the length of time that each text such as 36:00:00 or 1 days 12:00:00 is, or null."""
+    parts = texts.str.extract_groups(CLOCK_START + r":(?<seconds>[0-5]\d(?:\.\d+)?)$")
+    days, hours, minutes, seconds = parts.struct.unnest().cast(pl.Float64)
+    total = ((days.fill_null(0) * 24 + hours) * 60 + minutes) * 60 + seconds
+    return (total * 1e6).round().cast(pl.Int64).cast(pl.Duration("us"))
 
 
 def _day(pattern: str) -> pl.Expr:

@@ -3,23 +3,38 @@
 from collections.abc import Mapping
 from typing import Any, NamedTuple, NoReturn
 
-import numpy as np
 import polars as pl
 import polars.selectors as cs
 
 from coarsely.core.errors import InputError
-from coarsely.core.types import EXACT_INTEGERS, Array, Kind
-from coarsely.data.levels import BLANKS, NUMBER_GAPS, TRUTHS, joined_levels, stray_word
+from coarsely.core.threads import map_threads
+from coarsely.core.types import Kind
+from coarsely.data.levels import BLANKS, TEXT_GAPS, TRUTHS, joined_levels, stray_word
 from coarsely.data.schema import Notation, Schema
 from coarsely.data.written import unit_advice
-from coarsely.data.written_dates import DATE_START, date_readings
-from coarsely.data.written_numbers import ONE_GROUP, number_readings
+from coarsely.data.written_dates import CLOCK_START, DATE_START, date_readings, durations
+from coarsely.data.written_numbers import number_readings
 from coarsely.files.cells import LINE
 from coarsely.files.options import ReadOptions
+from coarsely.files.plain import (
+    PlainNumbers,
+    are_codes,
+    is_exact,
+    is_gap,
+    narrowed,
+    read_plain,
+    without_nan,
+)
 
 _WAYS = {"decimal": ("point", "comma"), "dates": ("dmy", "mdy")}
 _TRUTHS = {"true": True, "false": False}
 _ANSWERS = TRUTHS | {"1.0": True, "0.0": False}
+_NOT_A_NAME = (
+    r"(?i)^\W*(?:(?:\w{0,2}\p{Sc}|usd|eur|gbp|chf)?\W*\d|(?:true|false|inf|infinity)\W*$)"
+    rf"|{DATE_START}.*\d"
+)
+_UNTIDY = rf"[^ -\u024f]|^[{BLANKS}]|[{BLANKS}]$|^-?[0-9.]+$"
+_FEW_ROWS = 10_000
 
 
 class _Readings(NamedTuple):
@@ -56,83 +71,63 @@ class ColumnTyper:
         return Notation(ways[0], ways[1], self._missing, self._units, self._separator)
 
     def convert(self, cells: pl.DataFrame, kinds: Mapping[str, Kind]) -> pl.DataFrame:
-        """Convert each column of text but LINE, to its kind if it has one in `kinds`."""
+        """Convert each column but LINE, to its kind if it has one in `kinds`."""
         self._cells, table = cells, cells.drop(LINE)
         if self._missing:
             given = cs.string().str.strip_chars(BLANKS).is_in(self._missing)
             table = table.with_columns(pl.when(~given).then(cs.string()))
-        texts = table.select(cs.string())
-        other = [name for name, kind in kinds.items() if kind in ("category", "date")]
-        floats = texts.drop(other, strict=False).cast(pl.Float64, strict=False).to_dict()
-        found = {s.name: self._read(s, floats.get(s.name), kinds.get(s.name)) for s in texts}
-        settled = {
-            name: self._settle(texts[name], column) if isinstance(column, _Readings) else column
-            for name, column in found.items()
-        }
-        table = pl.DataFrame(table.to_dict() | settled)
-        self._cells = pl.DataFrame()  # a folder has a typer for each block, so keep no rows
+        columns = table.to_dict()
+        if self._separator is not None:  # the numbers that were parsed with the rows
+            columns |= {s.name: self._parsed(s, kinds.get(s.name)) for s in table}
+        texts = [s for s in columns.values() if s.dtype == pl.String]
+        if self._schema:
+            texts = [s for s in texts if kinds.get(s.name) != "category"]
+        # The work on every cell is spread over threads, and the verdicts follow in order.
+        work = len(texts) * cells.height * (cells.height > _FEW_ROWS)
+        surveys = map_threads(lambda s: _survey(s, kinds.get(s.name)), texts, None, work)
+        found = [
+            self._read(s, each, kinds.get(s.name)) for s, each in zip(texts, surveys, strict=True)
+        ]
+        for text, each in zip(texts, found, strict=True):
+            columns[text.name] = self._settle(text, each) if isinstance(each, _Readings) else each
+        table, self._cells = pl.DataFrame(columns), pl.DataFrame()  # a folder has many typers
         # --missing -999 also means -999.0, and the number that Parquet stores.
         if len(codes := pl.Series(self.notation.missing_numbers)):
             coded = cs.numeric().cast(pl.Float64).is_in(codes.implode())
             table = table.with_columns(pl.when(~coded).then(cs.numeric()))
         return table
 
+    def _parsed(self, column: pl.Series, kind: Kind | None) -> pl.Series:
+        if column.dtype == pl.Float64:
+            self._show(column.name, "point")
+            return without_nan(column)
+        is_long = column.dtype == pl.Int64 and not is_exact(column)
+        return column.cast(pl.String) if is_long else column
+
     def _read(
-        self, cells: pl.Series, floats: pl.Series | None, kind: Kind | None
+        self, cells: pl.Series, survey: PlainNumbers | pl.Series, kind: Kind | None
     ) -> pl.Series | _Readings:
-        if floats is not None and (plain := self._plain(cells, floats, kind)) is not None:
-            return plain
-        if kind == "category" and self._schema:
-            return cells
-        if kind != "category":
-            distinct = cells.unique().drop_nulls()
-            table = pl.DataFrame({"cell": distinct, "text": distinct.str.strip_chars(BLANKS)})
-            table = table.filter(~_is_gap(table["text"]))
-            truths = _ANSWERS if kind == "boolean" else _TRUTHS
-            answers = table["text"].head(100).str.to_lowercase()
-            if kind != "date" and 0 < len(table) < 100 and answers.is_in(truths).all():
-                return _mapped(cells, table["cell"], answers.replace_strict(truths))
+        if isinstance(survey, PlainNumbers):
+            if survey.mark == "comma" or (survey.mark and self._separator):  # not a sheet's own
+                self._show(cells.name, survey.mark)
+            return survey.values
+        # A first look spares a column of names the long patterns.
+        sample = survey.gather_every(len(survey) // 1000 + 1)
+        if kind != "category" and (kind or sample.str.contains(_NOT_A_NAME).any()):
+            table = pl.DataFrame({"cell": survey, "text": survey.str.strip_chars(BLANKS)})
+            table = table.filter(~is_gap(table["text"]))
+            if kind != "date" and (values := _one_way(table["text"], kind)) is not None:
+                return _mapped(cells, table["cell"], values)
             if (readings := self._spelled(cells, table, kind)) is not None:
                 return readings
-        return self._category(cells, declared=kind is not None)
-
-    def _plain(self, cells: pl.Series, floats: pl.Series, kind: Kind | None) -> pl.Series | None:
-        """Read a column of bare numbers that has only one reading. Most columns end here."""
-        mark, texts = "point", cells
-        if floats.null_count() > cells.null_count() and not _all_read(cells, floats):
-            first = "".join(cells.drop_nulls().head(100))
-            if any(blank in first for blank in BLANKS) or "," not in first:
-                texts = cells.str.strip_chars(BLANKS)
-            if "," in first:
-                if texts.str.contains(".", literal=True).any():
-                    return None
-                mark, texts = "comma", texts.str.replace(",", ".", literal=True)
-            floats = texts.cast(pl.Float64, strict=False)
-            if not _all_read(cells, floats):
-                return None
-        if floats.null_count() == len(floats) and kind is None:
-            return None
-        values = floats.to_numpy()
-        if np.isnan(values).sum() > floats.null_count():
-            floats = floats.fill_nan(None)
-        whole = not any((np.floor(part) < part).any() for part in (values[:50], values))
-        if not whole or texts.str.contains(".", literal=True).any():
-            if not _shows_decimals(texts, values):
-                return None
-            if mark == "comma" or self._separator is not None:  # a sheet's numbers have no spelling
-                self._show(cells.name, mark)
-        if whole and kind is None:
-            return None if _are_codes(texts, floats) else _narrowed(floats)
-        return floats
+        return self._category(cells, survey, declared=kind is not None)
 
     def _spelled(
         self, cells: pl.Series, table: pl.DataFrame, kind: Kind | None
     ) -> _Readings | None:
         """Read numbers or dates in any spelling. Return None if the column holds neither."""
-        if kind is None:  # a first look spares a column of names the long patterns
+        if kind is None:
             sample = table["text"].gather_every(len(table) // 1000 + 1)
-            if not sample.str.contains(r"^\D{0,12}\d").any():
-                return None
             dated = _count_read(date_readings(sample.filter(sample.str.contains(DATE_START))))
             counted = _count_read(number_readings(sample))
             if not (dated or counted):
@@ -174,7 +169,7 @@ class ColumnTyper:
         if way is None and (differ := table[first] != table[second]).any():
             way = self._chosen[cells.name] = self._choose(cells.name, option, table.filter(differ))
         values = table[way or first]
-        return _mapped(cells, table["cell"], _narrowed(values))
+        return _mapped(cells, table["cell"], narrowed(values))
 
     def _choose(self, name: str, option: str, table: pl.DataFrame) -> str:
         if given := getattr(self._options, option):
@@ -225,8 +220,10 @@ class ColumnTyper:
                 )
             self.notes[f"Column {name!r} holds percentages: 12% is read as 0.12."] = None
 
-    def _category(self, cells: pl.Series, *, declared: bool) -> pl.Series:
+    def _category(self, cells: pl.Series, distinct: pl.Series, *, declared: bool) -> pl.Series:
         """Name the levels. A column that the user declared says so by its type, where it must."""
+        if _are_tidy(distinct):
+            return cells
         name, (texts, sizes) = cells.name, cells.drop_nulls().alias("").value_counts()
         listed, counts = texts.to_list(), sizes.to_list()
         levels = pl.Series(joined_levels(name, listed, counts, declared=declared), dtype=pl.String)
@@ -265,44 +262,36 @@ def _only(ways: set[str]) -> str | None:
     return next(iter(ways)) if len(ways) == 1 else None
 
 
-def _is_gap(texts: pl.Series) -> pl.Series:
-    return texts.str.head(12).str.to_lowercase().is_in(NUMBER_GAPS)
+def _survey(cells: pl.Series, kind: Kind | None) -> PlainNumbers | pl.Series:
+    """Return a column's numbers if they are plain, and otherwise its distinct cells."""
+    plain = kind not in ("category", "date") and read_plain(cells, guessing=kind is None)
+    return plain or cells.unique().drop_nulls()
 
 
-def _all_read(cells: pl.Series, floats: pl.Series) -> bool:
-    """Tell whether every cell that did not become a number stands for a missing value."""
-    return all(
-        _is_gap(cells[rows].filter(floats[rows].is_null()).unique().str.strip_chars(BLANKS)).all()
-        for rows in (slice(100), slice(None))
-    )
+def _one_way(texts: pl.Series, kind: Kind | None) -> pl.Series | None:
+    """Read Booleans, times of day or durations, if that is what all of the texts are."""
+    truths = _ANSWERS if kind == "boolean" else _TRUTHS
+    if 0 < len(texts) < 100 and (answers := texts.str.to_lowercase()).is_in(truths).all():
+        return answers.replace_strict(truths)
+    if len(texts) and texts.str.contains(CLOCK_START).all():
+        times = [] if kind else [date_readings(texts).to_series()]
+        return next((each for each in [*times, durations(texts)] if not each.has_nulls()), None)
+    return None
 
 
-def _shows_decimals(texts: pl.Series, values: Array) -> bool:
-    """Tell whether some point cannot be a thousands separator, as that of 1.234 can."""
-    sizes = abs(values[:1000])
-    if ((np.trunc(sizes) < sizes) & ((sizes < 1) | (sizes > 1000))).any() or any(
-        text and "." in text.strip(".") and len(text.partition(".")[2].strip()) != 3
-        for text in texts.head(50).to_list()
-    ):
-        return True
-    return any(
-        (part.str.contains(r"\d\.|\.\d") & ~part.str.contains(ONE_GROUP)).any()
-        for part in (texts.head(1000), texts)
-    )
-
-
-def _are_codes(texts: pl.Series, whole_numbers: pl.Series) -> bool:
-    """Leading zeros mark codes, and so do more digits than a float can hold."""
-    long, padded = texts.filter(whole_numbers.abs() >= EXACT_INTEGERS), texts.str.starts_with("0")
-    return (
-        long.str.contains(r"^[-+]?\d+$").any() or texts.filter(padded).str.contains(r"^0\d+$").any()
-    )
+def _are_tidy(texts: pl.Series) -> bool:
+    """Tell quickly, of very many texts too, that each is a level as it stands."""
+    if texts.str.contains(_UNTIDY).any() or texts.is_in(TEXT_GAPS).any():
+        return False
+    one_case = not all(texts.str.contains(case).any() for case in (r"\p{Ll}", r"\p{Lu}"))
+    return one_case or texts.str.to_lowercase().n_unique() == len(texts)
 
 
 def _are_categories(table: pl.DataFrame) -> bool:
     """Codes are not numbers, and neither are "1 year" and "2 years", or "5 Oak" and "7 Elm"."""
     values = table.select(pl.coalesce(*_WAYS["decimal"])).to_series()
-    if (values.floor() == values).all() and _are_codes(table["text"], values):
+    are_grades = len(table) <= 20 and table["text"].str.contains(r"^\d-$").any()
+    if are_grades or are_codes(table["text"], values):
         return True
     units = table["unit"].drop_nulls()
     worded = units.filter(units.str.contains(r"^\p{L}+$") & ~units.str.contains("^[A-Z]{3}$"))
@@ -324,14 +313,6 @@ def _are_stray(cells: pl.Series, words: pl.Series, values: pl.Series) -> bool:
 
 def _count_read(readings: pl.DataFrame) -> int:
     return int(readings.select(pl.any_horizontal(pl.nth(0, 1).is_not_null()).sum()).item())
-
-
-def _narrowed(values: pl.Series) -> pl.Series:
-    """Store whole numbers as integers, and moments that all fall at midnight as dates."""
-    if values.dtype == pl.Datetime:
-        return values.dt.date() if (values.dt.truncate("1d") == values).all() else values
-    whole = ((values.floor() == values) & (values.abs() < EXACT_INTEGERS)).all()
-    return values.cast(pl.Int64) if whole else values
 
 
 def _mapped(cells: pl.Series, distinct: pl.Series, values: pl.Series) -> pl.Series:

@@ -3,6 +3,7 @@
 import csv
 import re
 from collections.abc import Generator, Iterator
+from itertools import islice
 from typing import IO, Any, NoReturn
 
 import numpy as np
@@ -32,7 +33,7 @@ class TextGrid:
         self.notes = ["Read the text as cp1252. --encoding names another encoding."] * guessed
         with open_text(stream, self._encoding) as text:
             sample = text.read(2**16)
-            self._as_it_is = self._encoding == "utf_8" and text.newlines in ("\n", "\r\n")
+            one_line_end = text.newlines in ("\n", "\r\n")
         if sample.count("\0") > len(sample) / 3 or len(set(sample[:500]) & _CONTROLS) > 2:
             raise InputError(
                 "This is not a text table, or another format that can be read. If it is text, "
@@ -43,6 +44,8 @@ class TextGrid:
         if self._mark == self._quote:
             raise InputError("The separator and the quote must differ. See --separator.")
         self._escaped = self._quote == '"' and re.search(r'[^\\]\\"[^",;|\t\n]', sample)
+        # Most files need no decoding, and so can go to polars byte for byte.
+        self._as_it_is = self._encoding == "utf_8" and one_line_end and not self._escaped
         csv.field_size_limit(max(csv.field_size_limit(), _LONGEST_ROW))
 
     def rows(self) -> Generator[Row]:
@@ -71,7 +74,8 @@ class TextGrid:
                 cells = self._split(content, types)
             except pl.exceptions.ComputeError:
                 content.decode()  # raises the clearer error, if the encoding is the cause
-                cells = self._split(content, types := [pl.String] * len(types))
+                types = [pl.String] * len(types)
+                cells = self._split(content, types)
             yield cells.hstack(shape)
 
     def _split(self, content: bytes, types: Types) -> pl.DataFrame:
@@ -107,20 +111,22 @@ class TextGrid:
         if rest:
             _refuse_quote(line)
 
-    def _whole_lines(self, first_line: int) -> Iterator[list[bytes]]:
-        """Yield runs of lines in UTF-8, each as pieces to join."""
+    def _whole_lines(self, first_line: int) -> Iterator[list[Any]]:
+        """Yield runs of lines in UTF-8, each as pieces to be joined before the next is read."""
         with open_text(self._stream, self._encoding) as text:
-            source: IO[Any] = self._stream if self._as_it_is else text
-            if self._as_it_is:
-                source.seek(0)
-                source.seek(3 * (source.read(3) == "\ufeff".encode()))
+            if not self._as_it_is:
+                lines = islice(text, first_line - 1, None)
+                while run := "".join(islice(lines, 1)) + text.read(BLOCK_BYTES) + text.readline():
+                    run = re.sub(r'(\\)\\|\\(")', r"\1\2\2", run) if self._escaped else run
+                    yield [run.removesuffix("\n").encode(), b"\n"]
+                return
+            stream, buffer = text.buffer, memoryview(bytearray(BLOCK_BYTES))
+            stream.seek(text.tell())
             for _ in range(first_line - 1):
-                source.readline()
-            while (pieces := [source.read(BLOCK_BYTES), source.readline()])[0]:
-                pieces = pieces if self._as_it_is else [piece.encode() for piece in pieces]
-                if self._escaped:
-                    pieces = [re.sub(rb'(\\)\\|\\(")', rb"\1\2\2", b"".join(pieces))]
-                yield pieces + [b"\n"] * (not (pieces[-1] or pieces[0]).endswith(b"\n"))
+                stream.readline()
+            while size := stream.readinto(buffer):
+                end = stream.readline()
+                yield [buffer[:size], end, b"\n" * ((end or buffer[:size])[-1] != ord("\n"))]
 
     def _requoted(self, text: str, first_line: int) -> str:
         """Remove the spaces around quoted cells, and quote the cells with a quote inside: 5'10"."""

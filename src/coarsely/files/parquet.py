@@ -80,12 +80,10 @@ class ParquetRows:
             reader._blocks = [block]
         return readers
 
-    def blocks(
-        self, only: Collection[str] | None = None, as_text: Collection[str] = ()
-    ) -> Iterator[pl.DataFrame]:
+    def blocks(self, only: Collection[str], as_text: Collection[str]) -> Iterator[pl.DataFrame]:
         columns = []
         for name, (stored, dtype) in zip(self.names, self._schema.items(), strict=True):
-            if only is None or name in only:
+            if name in only:
                 if getattr(dtype, "precision", 0) > 38:
                     raise InputError(
                         f"Column {name!r} holds decimals of over 38 digits, which cannot be read. "

@@ -23,6 +23,7 @@ from coarsely.files.parquet import ParquetRows
 from coarsely.files.rows import GridRows
 from coarsely.files.sources import STANDARD_INPUT, open_bytes
 from coarsely.files.statistical import READERS, StatisticalRows
+from coarsely.files.stored import decoded
 
 
 def read_table(
@@ -78,7 +79,7 @@ def read_table(
 class Batch(NamedTuple):
     typed: pl.DataFrame
     verbatim: pl.DataFrame
-    """Every column, as the file holds it."""
+    """The columns to keep, as the file holds it."""
 
 
 class TableFile:
@@ -128,16 +129,22 @@ class TableFile:
         unwanted, kept = set(map(self.find, drop)), set(map(self.find, [*needed, *(only or ())]))
         with self._blaming():
             wanted = (set(self.names) if only is None else kept) - unwanted
-            cells = pl.concat(self._filled_blocks(wanted), rechunk=False)
+            blocks = list(self._filled_blocks(wanted, texts))
+            if blocks[0].dtypes != blocks[-1].dtypes:  # plain numbers gave way to something else
+                blocks.clear()
+                blocks += self._filled_blocks(wanted, wanted)
+            cells = pl.concat(blocks, rechunk=False)
             if only is None:
                 unwanted |= set(self._rows.spare_columns(cells)) - kept
             names = [name for name in self.names if name in wanted and name not in unwanted]
             if not names:
                 raise InputError("No column is left to read.")
-            return self._convert(cells.select(*names, LINE), texts).rechunk()
+            return self._convert(cells[[*names, LINE]], texts)
 
-    def batches(self, schema: Schema, columns: Collection[int]) -> Iterator[Batch]:
-        """Read some columns of a model in its own names and kinds, as it read them in fitting."""
+    def batches(
+        self, schema: Schema, columns: Collection[int], keep: Collection[str] = ()
+    ) -> Iterator[Batch]:
+        """Read some columns of a model as it did in fitting, and those to `keep` as they are."""
         if not schema.named and len(self.names) != len(schema.names):
             raise InputError(
                 f"The model was fitted on {len(schema.names)} columns with no names, and the file "
@@ -154,11 +161,13 @@ class TableFile:
             )
         self._typer = ColumnTyper(self._options, self._rows.separator, schema)
         sources = {name: self.find(name) for name in kinds}
+        as_text = {*keep, *(sources[name] for name, kind in kinds.items() if kind != "number")}
         with self._blaming():
-            for cells in self._filled_blocks():
+            for cells in self._filled_blocks({*sources.values(), *keep}, as_text):
                 chosen = {name: cells[source] for name, source in sources.items()}
                 typed = self._convert(pl.DataFrame({**chosen, LINE: cells[LINE]}), kinds)
-                yield Batch(typed if kinds else cells.select(LINE), cells)  # keep the height
+                kept = pl.DataFrame([decoded(cells[name]) for name in keep])
+                yield Batch(typed if kinds else cells.select(LINE), kept)  # keep the height
 
     def split(self) -> list[Self]:
         """Return a reader for each block of Parquet, which another process can take and read.
@@ -176,9 +185,11 @@ class TableFile:
             readers.append(reader)
         return readers
 
-    def _filled_blocks(self, only: Collection[str] | None = None) -> Iterator[pl.DataFrame]:
+    def _filled_blocks(
+        self, only: Collection[str], as_text: Collection[str]
+    ) -> Iterator[pl.DataFrame]:
         empty = True
-        for cells in self._rows.blocks(only):
+        for cells in self._rows.blocks(only, as_text):
             if cells.height:
                 empty = False
                 yield cells

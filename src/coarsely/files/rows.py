@@ -15,13 +15,10 @@ from coarsely.data.levels import BLANKS
 from coarsely.files.cells import COMMENT_MARKS, LINE, N_CELLS, Grid, Row, Types, is_word
 from coarsely.files.header import distinct_names, find_layout
 from coarsely.files.options import ReadOptions
+from coarsely.files.plain import plain_type
 
 _TOTAL = re.compile(r"(grand )?(totals?|sum):?", re.IGNORECASE)
 _BYTES_PER_INTEGER = 30
-_INTEGERS = re.compile(r"(?:(?:0|-?[1-9][0-9]{0,14})?\n)*+")
-_NUMBERS = re.compile(r"(?:(?:-?[0-9]+(?:\.[0-9]+)?(?:[eE][-+]?[0-9]+)?)?\n)*+")
-_FRACTION = re.compile(r"(?m)^(?!-?[1-9]\d{0,2}\.\d{3}$).*\.0*[1-9]\d*$")
-"""A point that cannot be a thousands separator, as that of 1.234 can."""
 
 # Each row is given a letter, so that a pattern can say where the table ends:
 #   d  data                  e  empty                 t  totals
@@ -43,12 +40,10 @@ class GridRows:
         named = [i for i, name in enumerate(self._layout.names, 1) if name]
         self._fewest_cells = max(named, default=len(self.names))
 
-    def blocks(
-        self, only: Collection[str] | None = None, as_text: Collection[str] = ()
-    ) -> Iterator[pl.DataFrame]:
+    def blocks(self, only: Collection[str], as_text: Collection[str]) -> Iterator[pl.DataFrame]:
         """Yield every column. Those of plain numbers may come as numbers, unless `as_text`."""
         waiting, before, left_out = pl.DataFrame(), "", Counter[str]()
-        types = self._types(set(self.names if only is None else only).difference(as_text))
+        types = self._types(set(only).difference(as_text))
         for cells in self._grid.blocks(self._layout.first_line, types):
             cells.columns = [*self.names, LINE, N_CELLS]
             # Rows wait until later ones show that the table goes on.
@@ -100,9 +95,7 @@ class GridRows:
         samples = ["\n".join(cells) + "\n" for cells in zip(*rows, strict=True)]
         types: Types = [pl.String] * len(self.names)
         for i, sample in enumerate(samples):
-            if self.names[i] in wanted and _NUMBERS.fullmatch(sample) and sample.strip():
-                whole = pl.Int64 if _INTEGERS.fullmatch(sample) else pl.String
-                types[i] = pl.Float64 if _FRACTION.search(sample) else whole
+            types[i] = plain_type(sample) if self.names[i] in wanted else pl.String
         # Integers need a search of all bytes for leading zeros, which a few do not repay.
         few = _BYTES_PER_INTEGER * types.count(pl.Int64) * len(rows) < sum(map(len, samples))
         return [pl.String if few and each == pl.Int64 else each for each in types]
@@ -128,7 +121,7 @@ class GridRows:
         letters = np.full(cells.height, b"d")
         letters[empty] = b"e"
         chosen = np.flatnonzero(suspect & ~empty)
-        letters[chosen] = [self._letter(*row) for row in map(cells.row, chosen)]
+        letters[chosen] = [self._letter(*row) for row in map(cells.row, chosen.tolist())]
         for i in np.flatnonzero(letters == b"t"):  # a label that recurs is a level
             column = next(column for column in cells if _is_filled(column[i : i + 1])[0])
             letters[i] = b"t" if (column == column[int(i)]).sum() == 1 else b"d"

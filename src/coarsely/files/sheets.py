@@ -128,8 +128,9 @@ def _as_text(book: fastexcel.ExcelReader, sheet: fastexcel.ExcelSheet) -> pl.Dat
         if (early := texts.str.contains(r"^(?:1899|190\d)-\S+ ").fill_null(False)).any():
             alone = load(skip_rows=early.arg_max(), n_rows=1).to_polars()
             if alone.dtypes[i] == pl.Duration:
-                lengths = typed("duration").to_series(i).dt.total_milliseconds() / 1000
-                texts = ("0 days 0:00:" + lengths.cast(pl.String)).fill_null(texts)
+                length = typed("duration").to_series(i).cast(pl.Int64)  # in milliseconds
+                clock = length.cast(pl.Datetime("ms")).dt.strftime(" days %T%.f")
+                texts = ((length // 86_400_000).cast(pl.String) + clock).fill_null(texts)
         columns[str(i)] = texts
     return pl.DataFrame(columns)
 

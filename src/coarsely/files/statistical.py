@@ -8,8 +8,9 @@ from typing import IO, Any
 import polars as pl
 
 from coarsely.core.errors import InputError
-from coarsely.core.types import EXACT_INTEGERS, Kind
+from coarsely.core.types import Kind
 from coarsely.files.cells import LINE
+from coarsely.files.plain import narrowed
 from coarsely.files.stored import as_stored
 
 READERS = {
@@ -47,7 +48,8 @@ class StatisticalRows:
                 f"This {format} file cannot be read ({error}). Save it again, or name the "
                 "encoding of its text with --encoding."
             ) from error
-        self._cells = pl.DataFrame(map(_narrowed, table))
+        # These formats store whole numbers as floats.
+        self._cells = pl.DataFrame(map(narrowed, table.fill_nan(None)))
         self._labels: dict[str, dict[Any, str]] = {
             name: labels.value_labels[key]
             for name, key in about.variable_to_label.items()
@@ -56,9 +58,7 @@ class StatisticalRows:
         self.names = self._cells.columns
         self.notes: dict[str, None] = {}
 
-    def blocks(
-        self, only: Collection[str] | None = None, as_text: Collection[str] = ()
-    ) -> Iterator[pl.DataFrame]:
+    def blocks(self, only: Collection[str], as_text: Collection[str]) -> Iterator[pl.DataFrame]:
         yield self._cells.with_columns(pl.int_range(1, pl.len() + 1).alias(LINE))
 
     def spare_columns(self, cells: pl.DataFrame) -> list[str]:
@@ -89,14 +89,3 @@ class StatisticalRows:
             return column
         texts = [labels.get(value, str(value).removesuffix(".0")) for value in values]
         return column.replace_strict(values, texts, return_dtype=pl.String) if values else column
-
-
-def _narrowed(column: pl.Series) -> pl.Series:
-    """These formats store whole numbers as floats, and missing text as empty text."""
-    if column.dtype == pl.String:
-        return column.replace("", None)
-    if column.dtype.is_float():
-        column = column.fill_nan(None)
-        if ((column.floor() == column) & (column.abs() < EXACT_INTEGERS)).all():
-            return column.cast(pl.Int64)
-    return column
