@@ -45,9 +45,28 @@ def test_a_closed_pipe_is_quiet_even_in_an_ascii_locale(folder):
     assert (process.returncode, complaints) == (141, [])
 
 
+def test_output_that_runs_out_of_room_is_an_error_even_unbuffered(folder):
+    (folder / "short.csv").write_text("debt\n" + "1.5\n" * 100_000)
+    limited = ["sh", "-c", 'ulimit -f 1000; exec "$@" > cut.csv', "sh", *COARSELY]
+    result = subprocess.run(
+        [*limited, "score", "model.json", "short.csv"],
+        cwd=folder,
+        env=os.environ | {"PYTHONUNBUFFERED": "1"},
+        **PIPES,
+    )
+    assert (result.returncode, b"too large" in result.stderr) == (2, True)
+
+
+def test_the_reader_loads_nothing_heavy():
+    code = "import sys, coarsely.files.reading, coarsely.files.writing; print(*sys.modules)"
+    loaded = subprocess.run([sys.executable, "-c", code], check=True, **PIPES).stdout.split()
+    assert b"polars" in loaded
+    assert not {b"sklearn", b"scipy", b"numba"}.intersection(loaded)
+
+
 def test_ctrl_c_leaves_the_old_output_and_no_draft(folder):
     (folder / "scores.csv").write_text("old")
-    command = [*COARSELY, "score", "model.json", "long.csv", "--out", "scores.csv"]
+    command = [*COARSELY, "score", "model.json", "long.csv", "--out", "scores.csv", "--force"]
     with subprocess.Popen(command, cwd=folder, **PIPES) as process:
         while not list(folder.glob(".scores.csv.*")):
             assert process.poll() is None, process.stderr.read()

@@ -152,7 +152,7 @@ def test_any_stored_type_can_be_a_category(tmp_path):
     frame = pl.DataFrame(rows | {"d": [day, day, None]})
     frame.write_parquet(tmp_path / "t.parquet")
     assert co.read_table(tmp_path / "t.parquet", category=frame.columns).rows() == [
-        (str(float(np.float32(0.3))), "True", "2025-03-14"),
+        ("0.3", "True", "2025-03-14"),
         ("2", "False", "2025-03-14"),
         (None, None, None),
     ]

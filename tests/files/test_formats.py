@@ -182,6 +182,15 @@ def test_value_labels_and_declared_missing_values(tmp_path):
     assert read_table(path, category="age")["age"].to_list() == ["31", "refused", "58"]
 
 
+def test_ordered_levels_keep_their_order(tmp_path):
+    path, frame = tmp_path / "t", pd.DataFrame(SURVEY)
+    measures = {"home": "ordinal"}
+    pyreadstat.write_sav(frame, path, variable_value_labels=LABELS, variable_measure=measures)
+    read_table(path).write_parquet(path)
+    homes = read_table(path, missing="owner")["home"]
+    assert (homes.dtype, homes.to_list()) == (pl.Enum(["rent", "owner"]), ["rent", None, None])
+
+
 def test_a_format_is_named_when_it_is_damaged_or_its_library_is_absent(tmp_path, monkeypatch):
     (tmp_path / "t").write_bytes(bytes(12) + b"\xc2\xea\x81\x60" + bytes(99))
     with pytest.raises(InputError, match="This SAS file cannot be read"):

@@ -62,6 +62,7 @@ class ColumnTyper:
         self._shown: set[str] = set()
         self._chosen: dict[str, str] = {}
         self._cells = pl.DataFrame()
+        self._declared: Mapping[str, Kind] = {}
         self.notes: dict[str, None] = {}
 
     @property
@@ -70,24 +71,26 @@ class ColumnTyper:
         ways: list[Any] = [_only(used.intersection(ways)) for ways in _WAYS.values()]
         return Notation(ways[0], ways[1], self._missing, self._units, self._separator)
 
-    def convert(self, cells: pl.DataFrame, kinds: Mapping[str, Kind]) -> pl.DataFrame:
-        """Convert each column but LINE, to its kind if it has one in `kinds`."""
-        self._cells, table = cells, cells.drop(LINE)
+    def convert(
+        self, cells: pl.DataFrame, declared: Mapping[str, Kind], otherwise: Kind | None = None
+    ) -> pl.DataFrame:
+        """Convert each column but LINE to its declared kind. The rest are guessed by default."""
+        self._cells, self._declared, table = cells, declared, cells.drop(LINE)
+        kinds = {name: declared.get(name, otherwise) for name in table.columns}
         if self._missing:
-            given = cs.string().str.strip_chars(BLANKS).is_in(self._missing)
-            table = table.with_columns(pl.when(~given).then(cs.string()))
+            words = cs.string() | cs.enum()
+            given = words.cast(pl.String).str.strip_chars(BLANKS).is_in(self._missing)
+            table = table.with_columns(pl.when(~given).then(words))
         columns = table.to_dict()
         if self._separator is not None:  # the numbers that were parsed with the rows
-            columns |= {s.name: self._parsed(s, kinds.get(s.name)) for s in table}
+            columns |= {s.name: self._parsed(s) for s in table}
         texts = [s for s in columns.values() if s.dtype == pl.String]
         if self._schema:
-            texts = [s for s in texts if kinds.get(s.name) != "category"]
+            texts = [s for s in texts if kinds[s.name] != "category"]
         # The work on every cell is spread over threads, and the verdicts follow in order.
         work = len(texts) * cells.height * (cells.height > _FEW_ROWS)
-        surveys = map_threads(lambda s: _survey(s, kinds.get(s.name)), texts, None, work)
-        found = [
-            self._read(s, each, kinds.get(s.name)) for s, each in zip(texts, surveys, strict=True)
-        ]
+        surveys = map_threads(lambda s: _survey(s, kinds[s.name]), texts, None, work)
+        found = [self._read(s, each, kinds[s.name]) for s, each in zip(texts, surveys, strict=True)]
         for text, each in zip(texts, found, strict=True):
             columns[text.name] = self._settle(text, each) if isinstance(each, _Readings) else each
         table, self._cells = pl.DataFrame(columns), pl.DataFrame()  # a folder has many typers
@@ -97,7 +100,7 @@ class ColumnTyper:
             table = table.with_columns(pl.when(~coded).then(cs.numeric()))
         return table
 
-    def _parsed(self, column: pl.Series, kind: Kind | None) -> pl.Series:
+    def _parsed(self, column: pl.Series) -> pl.Series:
         if column.dtype == pl.Float64:
             self._show(column.name, "point")
             return without_nan(column)
@@ -239,7 +242,11 @@ class ColumnTyper:
             cells = cells.replace(texts.filter(changed), levels.filter(changed))
         kept = levels.drop_nulls().unique().to_list()
         is_plain = len(set(map(str.lower, kept))) == len(kept) and stray_word(kept) is None
-        return cells if is_plain else cells.cast(pl.Categorical)
+        return (
+            cells
+            if is_plain or (declared and name not in self._declared)
+            else cells.cast(pl.Categorical)
+        )
 
     def _refuse_words(self, name: str, words: pl.Series, what: str, kind: Kind | None) -> NoReturn:
         count, word = self._cells[name].is_in(words.implode()).sum(), self._line(name, words)[1]

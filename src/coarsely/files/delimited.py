@@ -1,10 +1,12 @@
 """The cells of a text file, a block at a time."""
 
 import csv
+import io
 import re
+from codecs import BOM_UTF8
 from collections.abc import Generator, Iterator
 from itertools import islice
-from typing import IO, Any, NoReturn
+from typing import IO, Any, NoReturn, cast
 
 import numpy as np
 import polars as pl
@@ -120,8 +122,12 @@ class TextGrid:
                     run = re.sub(r'(\\)\\|\\(")', r"\1\2\2", run) if self._escaped else run
                     yield [run.removesuffix("\n").encode(), b"\n"]
                 return
-            stream, buffer = text.buffer, memoryview(bytearray(BLOCK_BYTES))
-            stream.seek(text.tell())
+            stream, buffer = (
+                cast(io.BufferedIOBase, self._stream),
+                memoryview(bytearray(BLOCK_BYTES)),
+            )
+            stream.seek(0)
+            stream.seek(len(BOM_UTF8) * (stream.read(len(BOM_UTF8)) == BOM_UTF8))
             for _ in range(first_line - 1):
                 stream.readline()
             while size := stream.readinto(buffer):

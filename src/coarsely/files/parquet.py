@@ -99,9 +99,7 @@ class ParquetRows:
         index = r"__index_level_\d+__|__null_dask_index__"
         return [name for name in self.names if re.fullmatch(index, name)]
 
-    def typed(
-        self, cells: pl.DataFrame, kinds: Mapping[str, Kind]
-    ) -> tuple[pl.DataFrame, Mapping[str, Kind]]:
+    def typed(self, cells: pl.DataFrame, kinds: Mapping[str, Kind]) -> pl.DataFrame:
         codes: dict[str, Kind] = dict.fromkeys(self._codes, "category")
         return as_stored(cells, codes | dict(kinds))
 
@@ -155,8 +153,11 @@ class ParquetRows:
     def _survey(self, source: _Source) -> _Survey:
         with self._blaming(source):
             frame = self._scan(source)
-            # Each file has categories of its own, and they are read as text anyway.
-            plain = frame.cast({pl.selectors.categorical() | pl.selectors.enum(): pl.String})
+            # Each file of a folder has levels of its own, so only a lone file keeps their order.
+            coded = pl.selectors.categorical() | (
+                pl.selectors.enum() if self._folder else pl.selectors.empty()
+            )
+            plain = frame.cast({coded: pl.String})
             n_rows = frame.select(pl.len()).collect().item()
             return _Survey(plain.collect_schema(), n_rows, _long_integers(frame))
 

@@ -197,7 +197,9 @@ class TableFile:
             raise InputError("The table has names but no rows. Check the export that made it.")
 
     def _convert(self, cells: pl.DataFrame, kinds: Mapping[str, Kind]) -> pl.DataFrame:
-        return self._typer.convert(*self._rows.typed(cells, kinds))
+        if isinstance(self._rows, GridRows):
+            return self._typer.convert(cells, kinds)
+        return self._typer.convert(self._rows.typed(cells, kinds), kinds, otherwise="category")
 
     def _match(self, name: str) -> str | None:
         if name in self.names:

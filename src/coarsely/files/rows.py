@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator
 from contextlib import closing
 from typing import Any
 
@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 
 from coarsely.core.errors import InputError
-from coarsely.core.types import Array, Kind
+from coarsely.core.types import Array
 from coarsely.data.levels import BLANKS
 from coarsely.files.cells import COMMENT_MARKS, LINE, N_CELLS, Grid, Row, Types, is_word
 from coarsely.files.header import distinct_names, find_layout
@@ -72,12 +72,6 @@ class GridRows:
             self.notes[f"Left out {count:,} empty row(s). {remedy}"] = None
         if count := left_out["h"]:
             self.notes[f"Left out {count:,} row(s) that repeat the header."] = None
-
-    def typed(
-        self, cells: pl.DataFrame, kinds: Mapping[str, Kind]
-    ) -> tuple[pl.DataFrame, Mapping[str, Kind]]:
-        """Text stores no types, so there are none to apply."""
-        return cells, kinds
 
     def spare_columns(self, cells: pl.DataFrame) -> list[str]:
         """Name the columns with no name of their own that are empty, or are the index."""

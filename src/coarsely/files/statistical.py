@@ -55,6 +55,7 @@ class StatisticalRows:
             for name, key in about.variable_to_label.items()
             if labels.value_labels.get(key)
         }
+        self._measures = about.variable_measure
         self.names = self._cells.columns
         self.notes: dict[str, None] = {}
 
@@ -64,9 +65,7 @@ class StatisticalRows:
     def spare_columns(self, cells: pl.DataFrame) -> list[str]:
         return []
 
-    def typed(
-        self, cells: pl.DataFrame, kinds: Mapping[str, Kind]
-    ) -> tuple[pl.DataFrame, Mapping[str, Kind]]:
+    def typed(self, cells: pl.DataFrame, kinds: Mapping[str, Kind]) -> pl.DataFrame:
         """Put labels in place of values, in categories and in columns that are labelled in full."""
         own = {name.casefold(): labels for name, labels in self._labels.items()}
         columns = [self._labelled(c, own.get(c.name.casefold()), kinds.get(c.name)) for c in cells]
@@ -88,4 +87,6 @@ class StatisticalRows:
                 ] = None
             return column
         texts = [labels.get(value, str(value).removesuffix(".0")) for value in values]
-        return column.replace_strict(values, texts, return_dtype=pl.String) if values else column
+        is_ordered = kind is None and self._measures.get(column.name) == "ordinal"
+        dtype = pl.Enum(list(dict.fromkeys(texts))) if is_ordered else pl.String
+        return column.replace_strict(values, texts, return_dtype=dtype) if values else column

@@ -10,12 +10,9 @@ from coarsely.data.written_dates import DAY_OF_TIMES
 _UUID = r"^(.{8})(.{4})(.{4})(.{4})(.{12})$"
 
 
-def as_stored(
-    cells: pl.DataFrame, kinds: Mapping[str, Kind]
-) -> tuple[pl.DataFrame, Mapping[str, Kind]]:
-    """Return the columns, and their kinds. Stored text is a category unless `kinds` says not."""
-    columns = [_converted(column, kinds.get(column.name)) for column in cells]
-    return pl.DataFrame(columns), {name: kinds.get(name, "category") for name in cells.columns}
+def as_stored(cells: pl.DataFrame, kinds: Mapping[str, Kind]) -> pl.DataFrame:
+    """Keep the stored types where a model can take them, and make text of what `kinds` calls so."""
+    return pl.DataFrame([_converted(column, kinds.get(column.name)) for column in cells])
 
 
 def decoded(column: pl.Series) -> pl.Series:
@@ -39,6 +36,6 @@ def _converted(column: pl.Series, kind: Kind | None) -> pl.Series:
         return pl.Series(column.name, [*map(level_text, values), None], pl.String).gather(codes)
     if column.dtype == pl.Time:
         return column.cast(pl.Duration("us")) + DAY_OF_TIMES
-    if column.dtype == pl.Decimal or (kind == "number" and column.dtype.is_integer()):
-        return column.cast(pl.String if column.dtype == pl.Decimal else pl.Float64).cast(pl.Float64)
-    return column
+    if column.dtype == pl.Decimal:  # the direct cast is not correctly rounded
+        return column.cast(pl.String).cast(pl.Float64)
+    return column.cast(pl.Float64) if kind == "number" and column.dtype.is_integer() else column
