@@ -94,7 +94,9 @@ def cases():
     for name, rows, same, target in [
         ("1M rows of credit_data, pandas", many, many, 20),
         ("1M rows of credit_data, polars", pl.from_pandas(many), many, 20),
-        ("one row", X[:1], X[:1], 2),
+        ("one row", X[:1], X[:1], 20),
+        ("one row, polars", pl.from_pandas(X[:1]), X[:1], 20),
+        ("one row, a dict", X[:1].to_dict("records"), X[:1], 20),
     ]:
         peer = {"optbinning": lambda same=same: theirs.predict_proba(same)}
         yield Case(

@@ -166,3 +166,14 @@ def test_the_event_is_otherwise_the_rarer_label_or_the_one_named():
     assert Scorecard(positive="B").fit(ROWS, y).positive_ == "b"
     with pytest.raises(InputError, match=r"positive must be one of the labels \['a', 'b'\]"):
         Scorecard(positive="c").fit(ROWS, y)
+
+
+@pytest.mark.parametrize("form", [None, *STORED])
+def test_one_row_scores_as_it_does_in_a_table(card, form):
+    rows = ROWS.assign(**STORED.get(form, {}))[:12]
+    rows = rows.mask(np.eye(12, 4, dtype=bool)) if form is None else rows
+    expected, records = card.points(rows).tolist(), rows.to_dict("records")
+    tables = [rows, pl.from_pandas(rows)] + [records] * (form != "single precision")
+    for table in tables:
+        assert [card.points(table[i : i + 1]).item() for i in range(12)] == expected
+        assert card.points(table).tolist() == expected

@@ -1,6 +1,6 @@
 """One small model of each kind, and what it says about a few rows.
 
-Running this file writes those that saved/ lacks. The files that are there stand for users' files,
+Running this file writes those that saved/version_N lacks. The files that are there stand for users' files,
 which every later release must load. They are never written again.
 """
 
@@ -15,6 +15,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 import coarsely as c
+from coarsely.export.model_file import VERSION
 
 FOLDER = Path(__file__).parent / "saved"
 NUMBERS = ["age", "debt", "noise"]
@@ -62,6 +63,7 @@ KINDS = {
     "Chi2Selector": ("numbers", lambda: c.Chi2Selector(k=2)),
     "Calf": ("numbers", lambda: c.Calf(grid=(-1, 1, 2))),
     "CalfCV": ("numbers", lambda: c.CalfCV(auc_tol=[0.01], cv=3)),
+    "StandardizedCalf": ("table", lambda: c.StandardizedCalf()),
     "TableCalf": ("table", lambda: c.TableCalf()),
     "TextCalf": ("text", lambda: c.TextCalf()),
     "Scorecard": ("table", lambda: c.Scorecard(max_rules=5)),
@@ -98,9 +100,10 @@ def answers(name, model):
 
 
 if __name__ == "__main__":
-    FOLDER.mkdir(exist_ok=True)
+    folder = FOLDER / f"version_{VERSION}"
+    folder.mkdir(exist_ok=True)
     for name in KINDS:
-        if not (FOLDER / f"{name}.json").exists():
+        if not (folder / f"{name}.json").exists():
             model = fitted(name)
-            c.save(model, FOLDER / f"{name}.json")
-            (FOLDER / f"{name}.expected.json").write_text(json.dumps(answers(name, model)) + "\n")
+            c.save(model, folder / f"{name}.json")
+            (folder / f"{name}.expected.json").write_text(json.dumps(answers(name, model)) + "\n")

@@ -85,10 +85,14 @@ def test_a_model_comes_back_exactly(name, path):
     assert answers(name, loaded) == answers(name, fitted(name))
 
 
-@pytest.mark.parametrize("name", KINDS)
-def test_files_of_earlier_releases_give_their_scores(name):
-    expected = json.loads((FOLDER / f"{name}.expected.json").read_text())
-    found = answers(name, load(FOLDER / f"{name}.json"))
+@pytest.mark.parametrize(
+    "pinned",
+    sorted(FOLDER.rglob("*.expected.json")),
+    ids=lambda path: path.relative_to(FOLDER).as_posix(),
+)
+def test_files_of_earlier_releases_give_their_scores(pinned):
+    name, expected = pinned.name.split(".")[0], json.loads(pinned.read_text())
+    found = answers(name, load(pinned.with_name(f"{name}.json")))
     np.testing.assert_allclose(found, expected, rtol=1e-12, atol=1e-15, strict=True)
 
 

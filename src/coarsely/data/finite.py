@@ -82,6 +82,11 @@ def check_block(block: Block, rows: slice, schema: Schema) -> None:
             _refuse(schema.names[block.columns[j]], rows.start + i, values[j, i])
 
 
+def check_usable(values: Array, name: Name) -> None:
+    for row in np.flatnonzero(~(np.abs(values) <= LARGEST))[:1]:
+        _refuse(name, int(row), values[row])
+
+
 def _sparse_table(X: Any) -> Any:
     if X.ndim != 2:
         raise InputError(f"Expected a table of rows and columns, got {X.ndim} dimension(s).")

@@ -1,13 +1,14 @@
 """Hand results back as frames, in the library that the user works with."""
 
 import sys
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import narwhals as nw
 import numpy as np
 
 from coarsely.core.errors import InputError
+from coarsely.data.categories import is_missing
 
 
 def in_memory(X: Any) -> Any:
@@ -22,6 +23,23 @@ def in_memory(X: Any) -> Any:
 def is_sparse(X: Any) -> bool:
     """Whether this is one of SciPy's sparse arrays, which cannot be unless SciPy is in use."""
     return "scipy.sparse" in sys.modules and bool(sys.modules["scipy.sparse"].issparse(X))
+
+
+def is_records(X: Any) -> bool:
+    """Whether this is a list of dicts, one for each row."""
+    return isinstance(X, list | tuple) and bool(X) and all(isinstance(row, Mapping) for row in X)
+
+
+def frame_of_records(records: Sequence[Mapping[Any, Any]]) -> Any:
+    """Make a polars frame of a list of dicts. A key that a row lacks is a missing value there."""
+    import polars as pl
+
+    columns = {}
+    for name in dict.fromkeys(name for record in records for name in record):
+        cells = [None if is_missing(cell := record.get(name)) else cell for record in records]
+        is_mixed = len(set(map(type, cells)) - {type(None)}) > 1  # polars would cast some of them
+        columns[str(name)] = pl.Series(cells, dtype=pl.Object if is_mixed else None)
+    return pl.DataFrame(columns)
 
 
 def library_of(X: Any) -> str | None:

@@ -15,7 +15,7 @@ from coarsely.core.threads import map_threads
 from coarsely.core.types import EXACT_INTEGERS, Array, Kind, Name
 from coarsely.data.categories import Categories
 from coarsely.data.columns import check_exact, read_column, stored_kind
-from coarsely.data.frames import in_memory, is_sparse
+from coarsely.data.frames import frame_of_records, in_memory, is_records, is_sparse
 from coarsely.data.levels import is_amount
 from coarsely.data.numbers import Block, Numbers
 from coarsely.data.orders import declared_order
@@ -23,7 +23,7 @@ from coarsely.data.schema import Schema, find_column, listing
 
 _DECLARED = nw.Categorical | nw.Enum
 _SHORT_FRAME = 20_000
-"""Rows up to which copying a frame's floats into one array beats visiting each column."""
+"""Rows up to which copying a frame's numbers into one array beats visiting each column."""
 
 
 @dataclass(frozen=True)
@@ -73,7 +73,8 @@ class Source:
         self.data: Any = _as_frame(X)
         self.named = self.data is not None
         if self.named:
-            self.names = [_plain_name(name) for name in self.data.columns]
+            self._own_names = self.data.columns
+            self.names = list(map(_plain_name, self._own_names))
         else:
             self.data = _as_matrix(X)
             self.names = list(range(self.data.shape[1]))
@@ -82,7 +83,7 @@ class Source:
     def column(self, position: int) -> Any:
         """Return a NumPy vector or a narwhals series."""
         if self.named:
-            return self.data.get_column(self.data.columns[position])
+            return self.data.get_column(self._own_names[position])
         return self.data[:, position]
 
     def without(self, position: int) -> "Source":
@@ -185,18 +186,33 @@ class Source:
             return [Block(self.data, np.array(list(picks.values())), np.array(list(picks)))]
         if self.n_rows > _SHORT_FRAME or len(picks) < 2:
             return []
-        # Looking up the type of every column would take longer than reading a few rows.
-        frame, blocks = _columns_at(self.data, list(picks.values())), []
-        dtypes = frame.schema.dtypes()
-        for stored, dtype in (nw.Float64, np.float64), (nw.Float32, np.float32):
-            if floats := {j: i for i, j in enumerate(picks) if type(dtypes[i]) is stored}:
-                part = _columns_at(frame, list(floats.values()))
-                if part.implementation.is_pandas():
-                    matrix = part.to_native().to_numpy(dtype, na_value=np.nan)
-                else:
-                    matrix = part.to_numpy()
-                blocks.append(Block(matrix, np.arange(len(floats)), np.array(list(floats))))
+        native, places, blocks = self.data.to_native(), np.array(list(picks.items())), []
+        # narwhals would work out the type of each column, which takes longer than reading it.
+        stored = (
+            native.schema.types if self.data.implementation.is_pyarrow() else list(native.dtypes)
+        )
+        together: dict[Any, list[int]] = {}
+        for place, i in enumerate(picks.values()):
+            together.setdefault(stored[i], []).append(place)
+        for own in together.values():
+            columns, positions = places[own].T.copy()
+            if len(own) > 1 and (matrix := self._as_numbers(positions.tolist())) is not None:
+                blocks.append(Block(matrix, np.arange(len(own)), columns))
         return blocks
+
+    def _as_numbers(self, positions: list[int]) -> Array | None:
+        """Return columns of one type as a matrix, if floats can hold them exactly."""
+        dtype = self.column(positions[0]).dtype
+        if not (dtype.is_float() or dtype.is_integer()):
+            return None
+        part = _columns_at(self.data, positions)
+        if part.implementation.is_pandas():
+            width = np.float32 if isinstance(dtype, nw.Float32) else np.float64
+            matrix: Array = part.to_native().to_numpy(width, na_value=np.nan)
+        else:
+            matrix = part.to_numpy()
+        is_exact = dtype.is_float() or not (np.abs(matrix) >= EXACT_INTEGERS).any()
+        return matrix if is_exact else None
 
 
 def _check_fractions(values: Array, limit: float, name: Name) -> None:
@@ -240,6 +256,8 @@ def _extremes(matrix: Array) -> Array:
 def _as_frame(X: Any) -> Any:
     if isinstance(X, np.ndarray):
         return None
+    if is_records(X):
+        return nw.from_native(frame_of_records(X))
     if nw.dependencies.is_pandas_dataframe(X) and not X.columns.is_unique:
         repeated = [name for name, count in Counter(X.columns).items() if count > 1]
         raise InputError(f"The column name {repeated[0]!r} is used more than once. Rename one.")

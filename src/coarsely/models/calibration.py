@@ -1,7 +1,8 @@
 """Fit the link from a model's totals to the log-odds of its event."""
 
 import numpy as np
-from scipy.special import logit
+from scipy.optimize import brentq
+from scipy.special import expit, logit
 
 from coarsely.core.blas import one_blas_thread
 from coarsely.core.types import Array, Floats
@@ -68,3 +69,13 @@ def link_for_totals(totals: Array, counts: Floats) -> Logistic:
     """Calibrate a card, given the non-events and the events at each distinct total."""
     labels = np.repeat([0, 1], len(totals))
     return Logistic(*fit_calibration(np.tile(totals, 2), labels, counts.T.ravel()))
+
+
+def fit_intercept(log_odds: Floats, labels: Array, weights: Floats) -> float:
+    """Return what to add to each of these log-odds, so that the mean risk is the event rate."""
+    rate, reach = np.average(labels, weights=weights), float(np.abs(log_odds).max()) + 1
+
+    def excess(shift: float) -> float:
+        return float(np.average(expit(log_odds + shift), weights=weights) - rate)
+
+    return float(brentq(excess, logit(rate) - reach, logit(rate) + reach))

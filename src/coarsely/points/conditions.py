@@ -4,7 +4,7 @@ import math
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal, TypeAlias
+from typing import Any, Literal, TypeAlias
 
 import numpy as np
 
@@ -31,9 +31,12 @@ class Interval:
     but_not: tuple[float, ...] = ()
     kind: NumberKind = "number"
 
-    def covers(self, value: float) -> bool:
+    def covers(self, value: Any) -> bool:
+        """Whether it holds for one value. Every condition takes None for a missing one."""
+        if value is None:
+            return False
         inside = self.low <= value and (value < self.high or self.high == math.inf)
-        return inside and value not in self.but_not
+        return bool(inside) and value not in self.but_not
 
     def holds(self, bins: ColumnBins) -> Flags:
         """Mark the slots in which it holds. No bin may straddle one of its ends."""
@@ -67,6 +70,9 @@ class Equals:
     values: tuple[float, ...]
     kind: NumberKind = "number"
 
+    def covers(self, value: Any) -> bool:
+        return value in self.values
+
     def holds(self, bins: ColumnBins) -> Flags:
         assert isinstance(bins, NumberBins)
         return np.array([*[False] * bins.n_bins, *np.isin(bins.specials, self.values), False])
@@ -82,6 +88,9 @@ class Among:
     column: Name
     levels: tuple[str, ...]
     negated: bool = False
+
+    def covers(self, value: Any) -> bool:
+        return value is not None and (value in self.levels) != self.negated
 
     def holds(self, bins: ColumnBins) -> Flags:
         assert isinstance(bins, CategoryBins)
@@ -102,6 +111,9 @@ class Missing:
     """The column has no value. No other condition holds then."""
 
     column: Name
+
+    def covers(self, value: Any) -> bool:
+        return value is None
 
     def holds(self, bins: ColumnBins) -> Flags:
         return np.append(np.zeros(len(bins.counts) - 1, bool), True)

@@ -15,11 +15,12 @@ from coarsely.data.events import Event
 from coarsely.data.finite import read_scoring
 from coarsely.data.lazy import lazily
 from coarsely.data.schema import Schema
+from coarsely.data.single_row import read_single_row
 from coarsely.data.table import Source, Table
 from coarsely.points.conditions import Among, Condition, Interval, Missing, bins_for
 from coarsely.points.links import Logistic
 from coarsely.points.rules import Rule
-from coarsely.points.terms import Term, TermColumns
+from coarsely.points.terms import Term, TermColumns, term_values
 from coarsely.points.words import Word, read_texts, term_frequencies, tf_idf
 
 
@@ -69,9 +70,14 @@ class PointsModel:
             _check_condition(condition, self.schema)
         if any(self.schema.position(each.column) not in self.columns for each in self.refused):
             raise InputError("Values can be refused only in a column that has a rule.")
-        names = [term.column for term in self.terms or ()]
-        if len(self.columns) < len(names) or "category" in map(self.schema.kind, names):
-            raise InputError("Each term needs a numeric column of its own.")
+        terms = self.terms or ()
+        if len({(term.column, term.level) for term in terms}) < len(terms):
+            raise InputError("Each term needs a column of its own, or a level of its own.")
+        for term in terms:
+            if term.level is not None:
+                _check_condition(Among(term.column, (term.level,)), self.schema)
+            elif self.schema.kind(term.column) == "category":
+                raise InputError(f"The term {term} needs a level, since it holds categories.")
 
     @property
     def is_card(self) -> bool:
@@ -127,9 +133,19 @@ class PointsModel:
     @lazily
     def points(self, X: Any, n_jobs: int | None = None) -> Array:
         """Return each row's total. A frame needs only the columns that the model uses."""
-        if self.is_card:
-            return self.totals(self.read(X, n_jobs), n_jobs)
-        return self.term_columns(X, n_jobs).add_up(self.formula, n_jobs)
+        if not self.is_card:
+            return self.term_columns(X, n_jobs).add_up(self.formula, n_jobs)
+        if (total := self.single_total(X)) is not None:
+            return total
+        return self.totals(self.read(X, n_jobs), n_jobs)
+
+    def single_total(self, X: Any) -> Ints | None:
+        """Add up a card line by line, which is much the quickest way if `X` is one plain row."""
+        row = read_single_row(X, self.schema, self.columns)
+        if row is None or any(each.covers(row[each.column]) for each in self.refused):
+            return None
+        met = (r for r in self.rules if all(c.covers(row[c.column]) for c in r.conditions))
+        return np.array([self.offset + sum(rule.points for rule in met)])
 
     @lazily
     def risk(self, X: Any, n_jobs: int | None = None) -> Floats:
@@ -194,6 +210,10 @@ class PointsModel:
 
     def term_columns(self, X: Any, n_jobs: int | None = None) -> TermColumns:
         """Read the values that the terms or the words weigh."""
+        if self._terms_read_raw_columns:
+            terms = self.terms or ()
+            values = term_values(terms, self.read(X, n_jobs))
+            return TermColumns(values, np.arange(len(terms)), self.schema)
         if self.words is None:
             columns = np.array(self.columns, np.int64)
             data = read_scoring(X, self.schema, columns, "PointsModel", n_jobs)
@@ -201,8 +221,12 @@ class PointsModel:
         name = self.schema.names[0]
         _, texts = read_texts(X, name if self.schema.named or name else None)
         counts = term_frequencies(texts, [word.word for word in self.words])
-        values = tf_idf(counts, np.array([word.idf for word in self.words]))
-        return TermColumns(values, np.arange(len(self.words)), self.schema)
+        weighted = tf_idf(counts, np.array([word.idf for word in self.words]))
+        return TermColumns(weighted, np.arange(len(self.words)), self.schema)
+
+    @cached_property
+    def _terms_read_raw_columns(self) -> bool:
+        return any(term.fills_gaps or term.level is not None for term in self.terms or ())
 
     @property
     def _conditions(self) -> list[Condition]:

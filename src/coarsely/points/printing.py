@@ -10,7 +10,6 @@ import numpy as np
 from coarsely.binning.bins import ColumnBins, NumberBins, value_text
 from coarsely.core.text import one_line
 from coarsely.core.types import Floats, Ints, Name
-from coarsely.data.schema import shown_name
 from coarsely.points.conditions import is_flag, name_text
 from coarsely.points.model import PointsModel
 from coarsely.points.training import Training
@@ -93,7 +92,7 @@ def _trend(model: PointsModel, column: int) -> list[str]:
 def term_names(model: PointsModel) -> list[str]:
     """Return the names of a CALF model's columns, or its words."""
     words = [word.word for word in model.words or ()]
-    return words + [shown_name(term.column) for term in model.terms or ()]
+    return words + list(map(str, model.terms or ()))
 
 
 def terms_text(model: PointsModel, aucs: Floats | None = None) -> str:

@@ -5,7 +5,7 @@ rows get the very points that the search saw, and a row's points never depend on
 how it is stored.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -14,21 +14,60 @@ import numpy as np
 from coarsely.core.kernels import frozen, kernel
 from coarsely.core.threads import map_threads, spans
 from coarsely.core.types import Codes, Floats, Ints, Name
-from coarsely.data.finite import LARGEST, TILE_VALUES, check_block, count_rows, row_tiles
+from coarsely.data.finite import (
+    LARGEST,
+    TILE_VALUES,
+    check_block,
+    check_usable,
+    count_rows,
+    row_tiles,
+)
 from coarsely.data.numbers import Block, Numbers
-from coarsely.data.schema import Schema
+from coarsely.data.schema import Schema, shown_name
+from coarsely.data.table import Table
+from coarsely.points.conditions import Among
 
 _RUN = 64
 
 
 @dataclass(frozen=True)
 class Term:
-    """A column that adds `weight * ((value - center) / scale)` to the total."""
+    """A column that adds `weight * ((value - center) / scale)` to the total.
+
+    With a `level`, the value is 1 where the column has that level, and otherwise 0. With
+    `fills_gaps`, a missing value counts as `center`, and so adds nothing.
+    """
 
     column: Name
     weight: int
     center: float = 0.0
     scale: float = 1.0
+    level: str | None = None
+    fills_gaps: bool = False
+
+    def values(self, table: Table) -> Floats:
+        """Return the value in each row, with NaN where it is missing."""
+        j = table.schema.position(self.column)
+        if self.level is None:
+            return table.numbers.column(j)
+        column = table.categories[j]
+        return np.append([level == self.level for level in column.levels], np.nan)[column.codes]
+
+    def __str__(self) -> str:
+        if self.level is None:
+            return shown_name(self.column)
+        return str(Among(self.column, (self.level,)))
+
+
+def term_values(terms: Sequence[Term], table: Table) -> Numbers:
+    """Return a column for each term, with its gaps filled if it says so."""
+    matrix = np.empty((len(terms), table.n_rows))
+    for term, row in zip(terms, matrix, strict=True):
+        row[:] = term.values(table)
+        if term.fills_gaps:
+            row[np.isnan(row)] = term.center
+        check_usable(row, term.column)
+    return Numbers.of(matrix.T)
 
 
 class TermColumns:
@@ -39,7 +78,7 @@ class TermColumns:
             data, columns = data[:, columns].tocsr(), np.arange(len(columns))
         self._data, self._schema = data, schema
         self.n_rows, self._n_terms = count_rows(data), len(columns)
-        width = len(schema.names) if isinstance(data, Numbers) else data.shape[1]
+        width = max(len(schema.names), len(columns)) if isinstance(data, Numbers) else data.shape[1]
         self._places = np.zeros(width, np.int32)  # from 1; row 0 of a tile is for all the others
         self._places[columns] = np.arange(1, len(columns) + 1)
 

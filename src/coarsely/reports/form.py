@@ -20,6 +20,7 @@ def card_form(model: PointsModel) -> dict[str, Any]:
     return {
         "fields": [_field(schema, j) for j in model.columns],
         "rules": [[list(map(condition, rule.conditions)), rule.points] for rule in model.rules],
+        "refused": list(map(condition, model.refused)),
         "offset": model.offset,
         "gaps": sorted(NUMBER_GAPS),
         "missing": notation.missing,

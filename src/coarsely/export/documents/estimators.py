@@ -118,7 +118,7 @@ _ENTROPIES = ["TransferEntropy", "PartialTransferEntropy", "SelfEntropy"]
 
 KINDS = {
     "card": Kind(points.Card, ["Scorecard", "TableCalf"]),
-    "calf": Kind(points.Calf, ["Calf", "CalfCV", "TextCalf"]),
+    "calf": Kind(points.Calf, ["Calf", "CalfCV", "StandardizedCalf", "TextCalf"]),
     "binning": Kind(bins.Binning, [f"{name}Binning" for name in _BINNERS]),
     "screening": Kind(bins.Screening, ["Chi2Selector"]),
     "entropy": Kind(flow.Entropy, [f"Discrete{name}" for name in _ENTROPIES]),

@@ -239,6 +239,8 @@ class Weighted(Document):
     weight: int = Field(gt=-(10**8), lt=10**8)
     center: Finite = 0.0
     scale: Finite = Field(default=1.0, gt=0)
+    level: str | None = Field(default=None, description="The value is 1 at this level, else 0.")
+    fills_gaps: bool = Field(default=False, description="A missing value counts as the center.")
 
 
 class WeightedWord(Document):
@@ -312,6 +314,4 @@ class Calf(Points):
         require((self.terms is None) != (self.words is None), "there must be terms or words")
         if self.words is not None:
             return {"words": tuple(Word(w.word, w.weight, w.idf) for w in self.words)}
-        return {
-            "terms": tuple(Term(t.column, t.weight, t.center, t.scale) for t in self.terms or ())
-        }
+        return {"terms": tuple(Term(**dict(term)) for term in self.terms or ())}

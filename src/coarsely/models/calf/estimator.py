@@ -177,8 +177,9 @@ class ColumnCalf(TransformerMixin, CalfModel):
         scaling: tuple[Floats, Floats] | None = None,
     ) -> None:
         path, link = self._search(sample, settings, labels)
+        centers, scales = scaling or (np.zeros(len(schema.names)), np.ones(len(schema.names)))
         terms = tuple(
-            Term(schema.names[j], weight, *(float(part[j]) for part in scaling or ()))
+            Term(schema.names[j], weight, float(centers[j]), float(scales[j]))
             for j, weight in zip(path.columns.tolist(), path.weights.tolist(), strict=True)
         )
         safer = labels.higher_is_safer

@@ -91,7 +91,9 @@ class CardModel(PointsClassifier):
     @lazily
     def points(self, X: Any) -> Ints:
         """Return each row's total. A column that is plainly broken raises a warning."""
-        table = self.fitted().model.read(X, self.n_jobs)
+        if (total := self.fitted().model.single_total(X)) is not None:
+            return total
+        table = self.model_.read(X, self.n_jobs)
         warn_if_broken(self.training_, table)
         return self.model_.totals(table, self.n_jobs)
 

@@ -75,13 +75,15 @@ function total() {
     let value, note, problem = "";
     try {
       [value, note] = read(input, card.fields[j]);
+      const isRefused = card.refused.some((one) => one.field === j && holds(one, value));
+      if (isRefused) throw new Unclear(value === null ? "Needed" : "Training never saw this");
     } catch (error) {
       if (!(error instanceof Unclear)) throw error;
       problem = error.message;
     }
     input.setCustomValidity(problem);
     input.parentNode.querySelector(".reading").textContent = problem || (note && `Read as ${note}`);
-    return value;
+    return problem ? undefined : value;
   });
   const clear = !values.includes(undefined);
   const met = card.rules.map(([all]) => clear && all.every((one) => holds(one, values[one.field])));
