@@ -46,3 +46,47 @@ def mute(rng, n_rows=10_000):
         x[t, 3] += -0.5 * x[t - 2, 0] ** 2 + a * x[t - 1, 3] + a * x[t - 1, 4]
         x[t, 4] += -a * x[t - 1, 3] + a * x[t - 1, 4]
     return x[500:], {(0, 1): 2, (0, 2): 3, (0, 3): 2, (4, 3): 1, (3, 4): 1}
+
+
+def sparse_var(rng, n_rows, n_series=10):
+    """A VAR(3) in which each series follows itself and two others, by 0.1 at each of three lags."""
+    weights = np.eye(n_series)
+    for target in range(n_series):
+        weights[rng.choice(np.delete(np.arange(n_series), target), 2, replace=False), target] = 1
+    x = rng.normal(size=(n_rows + 500, n_series))
+    for t in range(3, len(x)):
+        x[t] += 0.1 * x[t - 3 : t].sum(axis=0) @ weights
+    return x[500:], {(i, j): 1 for i, j in np.argwhere(weights).tolist() if i != j}
+
+
+def lorenz96(rng, n_rows, forcing, n_series=10):
+    """The ring dx[i] = (x[i+1] - x[i-2]) x[i-1] - x[i] + forcing, read every 0.05 with noise 0.1."""
+    ring = np.arange(n_series)
+    after = np.roll(ring, -1)
+
+    def slope(x):
+        return (x[after] - x[ring - 2]) * x[ring - 1] - x + forcing
+
+    x, rows, step = forcing + rng.normal(size=n_series), [], 0.025
+    for _ in range(2 * (n_rows + 200)):  # Runge and Kutta's classical method
+        a = slope(x)
+        b = slope(x + step / 2 * a)
+        c = slope(x + step / 2 * b)
+        rows.append(x := x + step / 6 * (a + 2 * b + 2 * c + slope(x + step * c)))
+    links = {((i + k) % n_series, i): 1 for i in range(n_series) for k in (-2, -1, 1)}
+    return np.array(rows[400::2]) + rng.normal(scale=0.1, size=(n_rows, n_series)), links
+
+
+def diamond(rng, n_rows):
+    """0 drives 1 and 2, and both drive 3, each through a curve and a weight drawn at random."""
+    links = {(0, 1): 1, (0, 2): 2, (1, 3): 1, (2, 3): 1}
+    bends = [[np.abs, np.tanh, np.sin, np.cos][k] for k in rng.integers(4, size=4)]
+    weights = rng.uniform(0.3, 1, 4) * rng.choice([-1, 1], 4)
+    x, memory = rng.normal(size=(n_rows + 100, 4)), rng.uniform(-0.8, 0.8, 4)
+    for t in range(2, len(x)):
+        x[t] += memory * x[t - 1]
+        for ((source, target), lag), bend, weight in zip(
+            links.items(), bends, weights, strict=True
+        ):
+            x[t, target] += weight * bend(x[t - lag, source])
+    return x[100:], links

@@ -114,15 +114,19 @@ def transfer_entropy_matrix(
         n_surrogates = 0 if estimator == "gaussian" else DEFAULT_SURROGATES
     pair.set_params(lags=lags, tau=tau, delay=delay, source_lags=source_lags, n_jobs=n_jobs)
     pair.set_params(n_surrogates=n_surrogates, surrogates=surrogates, season=season)
-    plan, recording = pair.set_params(random_state=random_state).surrogate_plan(), Recording(X)
-    names = recording.several_names()
+    plan, recording = (
+        pair.set_params(random_state=random_state).surrogate_plan(),
+        Recording.of_several(X),
+    )
+    columns = recording.series_columns
+    names = tuple(recording.schema.names[j] for j in columns)
     check_limit("The number of pairs", len(names) ** 2, MAX_PAIRS, "Choose fewer columns.")
-    measure = pair.measure(recording, range(len(names)))
-    lags_of = [pair.target_lags(measure, [j]) for j in range(len(names))]
+    measure = pair.measure(recording, columns)
+    lags_of = [pair.target_lags(measure, [j]) for j in columns]
     measure.check_length(pair.embedding(min(lags_of), [0], [1]))
 
     def assess(count: int, ends: tuple[int, int]) -> tuple[float | None, ...]:
-        embedding = pair.embedding(lags_of[ends[1]], [ends[1]], [ends[0]])
+        embedding = pair.embedding(lags_of[ends[1]], [columns[ends[1]]], [columns[ends[0]]])
         try:
             found = measure.assess(embedding, replace(plan, count=count))
         except TooFewWindowsError:  # the two were hardly ever recorded together

@@ -1,7 +1,7 @@
 """Find the past values that inform one target: a greedy search, then a retest of each find."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -13,9 +13,10 @@ from coarsely.counts.grid import bin_codes
 from coarsely.counts.states import Factor, joint
 from coarsely.flow.embedding import Term, Terms, Windows
 from coarsely.flow.forecast import Forecaster
+from coarsely.flow.measures import Measure
 from coarsely.flow.measures.coding import quantile_rows
-from coarsely.flow.measures.discrete import DiscreteMeasure, compare
-from coarsely.flow.significance import Significance
+from coarsely.flow.measures.discrete import DiscreteMeasure, compare, is_tied
+from coarsely.flow.significance import Significance, at_floor
 from coarsely.flow.surrogates import Rhythm, Surrogates
 
 _HALVINGS = 5
@@ -25,35 +26,99 @@ _LEAK = 0.25
 
 
 class Finding(NamedTuple):
+    """What a search says of one lag of one source. The rest is as in `Edge`."""
+
     term: Term
     information: float
     effective: float
     p_value: float
+    p_is_bound: bool
+    sign: int
+    measure: str
 
 
-@dataclass(frozen=True)
-class Series:
-    """Everything that the search reads. Symbols have no values, and no finer bins."""
+class ParentSearch:
+    """The search for one target, by any measure. Columns from `n_series` on are known causes."""
 
-    measure: DiscreteMeasure
-    windows: Windows
-    c: int
-    values: dict[int, Floats]
-    halvings: dict[int, list[Factor]]
-    """For each column, the bits that halve its bins again and again."""
+    n_searches = 1
 
-    def symbols_at(self, term: Term) -> Factor:
-        return self.state([term])
+    def __init__(
+        self,
+        measure: Measure,
+        windows: Windows,
+        target: int,
+        n_series: int,
+        null: Surrogates,
+        alpha: float,
+    ) -> None:
+        self.measure, self.windows, self.null, self.alpha = measure, windows, null, alpha
+        self.target, lags = Term(target, 0), range(1, windows.reach + 1)
+        self.own = [Term(target, lag) for lag in lags]
+        self.causes = [Term(j, lag) for j in measure.columns[n_series:] for lag in (0, *lags)]
+        self.others = [Term(j, lag) for j in range(n_series) if j != target for lag in lags]
+        self.last: dict[Term, Finding] = {}
+        """The latest test of each term."""
 
-    def state(self, terms: Terms) -> Factor:
-        return self.measure.state(self.windows, terms)
+    def run(self) -> list[Finding]:
+        """Return the latest test of every other series' lags. Links have p-values within alpha."""
+        known = self._grow([], [*self.own, *self.causes])
+        kept = [*known, *self._grow(known, self.others)]
+        for term in kept[len(known) :][::-1]:
+            rest = [other for other in kept if other != term]
+            test = self._test(rest, [term])
+            kept = kept if self._confirm(term, test, rest) else rest
+        return self._findings(kept)
 
-    def values_at(self, term: Term) -> Floats:
-        return frozen(self.values[term.column][self.windows.back(term.lag)], np.float64)
+    def _findings(self, kept: Terms) -> list[Finding]:
+        tested = [self.last[term] for term in self.others]
+        return [each for each in tested if each.term in kept or each.p_value > self.alpha]
 
-    def halvings_at(self, term: Term) -> list[Factor]:
-        rows = self.windows.back(term.lag)
-        return [bit.at(rows) for bit in self.halvings.get(term.column, [])]
+    def _grow(self, given: Terms, candidates: Terms) -> list[Term]:
+        """Add the most informative candidate, given all so far, while it is significant."""
+        chosen: list[Term] = []
+        while left := [term for term in candidates if term not in chosen]:
+            if not (passed := self._note(left, self._test([*given, *chosen], left))):
+                break
+            chosen.append(passed[0])
+        return chosen
+
+    def _test(self, given: Terms, sources: Terms) -> Significance:
+        each = [[term] for term in sources]
+        return self.measure.test(self.windows, given, each, [self.target], self.null)
+
+    def _note(self, candidates: Terms, test: Significance) -> list[Term]:
+        """Keep a search's results, and return the significant terms, the strongest first."""
+        p_values, effective = test.p_values, test.effective
+        is_bound = at_floor(p_values, self.null.count).tolist()
+        p_values = np.minimum(self.n_searches * p_values, 1.0)
+        for i, term in enumerate(candidates):
+            numbers = float(test.values[i]), float(effective[i]), float(p_values[i])
+            self.last[term] = Finding(term, *numbers, is_bound[i], 0, "")
+        order = np.argsort(-test.scores[:, 0], kind="stable")
+        return [candidates[i] for i in order if p_values[i] <= self.alpha]
+
+    def _confirm(self, term: Term, test: Significance, rest: Terms) -> bool:
+        """Keep the retest of a find, with the larger of its two p-values."""
+        first, p_value, effective = self.last[term], test.p_values.item(), test.effective.item()
+        self.last[term] = first._replace(
+            information=test.values.item(),
+            effective=effective,
+            p_value=max(first.p_value, p_value),
+            p_is_bound=first.p_is_bound and p_value <= first.p_value,
+            sign=self._sign(term, rest, effective),
+        )
+        return p_value <= self.alpha
+
+    def _sign(self, term: Term, rest: Terms, information: float) -> int:
+        """Return the sign of the partial rank correlation, if that carries much of the link."""
+        rows = np.array([self._values(each) for each in (self.target, term, *rest)])
+        ranks = np.array([np.sort(row).searchsorted(row) for row in rows], float)
+        precision = np.linalg.inv(np.cov(ranks) + 1e-6 * np.eye(len(ranks)))
+        correlation = -precision[0, 1] / np.sqrt(precision[0, 0] * precision[1, 1])
+        return int(np.sign(correlation)) if correlation**2 > min(information / 2, 0.25) else 0
+
+    def _values(self, term: Term) -> Floats:
+        return frozen(self.measure.series(term.column)[self.windows.back(term.lag)], np.float64)
 
 
 def ladder(values: Floats, c: int) -> list[Factor]:
@@ -68,76 +133,64 @@ def ladder(values: Floats, c: int) -> list[Factor]:
     return [Factor(levels[0].take(codes), len(cuts[0]) + 1), *halves]
 
 
-class ParentSearch:
-    """The search for one target."""
+class BinnedSearch(ParentSearch):
+    """The search on bins, whose joint states drown weak links and let common causes leak."""
 
-    def __init__(self, series: Series, target: int, null: Surrogates, alpha: float) -> None:
-        self.series, self.null, self.alpha = series, null, alpha
-        self.n_windows = len(series.windows)
-        self.target = Term(target, 0)
-        self.present = series.symbols_at(self.target)
-        self.few = replace(null, count=_BIAS_SURROGATES)
-        self.forecaster: Forecaster | None = None
+    n_searches = 2
+    measure: DiscreteMeasure
+    forecaster: Forecaster | None = None
 
-    def run(self, max_lag: int) -> list[Finding]:
-        """Return the terms of other series that inform the target."""
-        lags, columns = range(1, max_lag + 1), self.series.measure.columns
-        own = self._grow([], [Term(self.target.column, lag) for lag in lags])
-        others = [Term(j, lag) for j in columns if j != self.target.column for lag in lags]
-        strong = self._grow(list(own), others)
-        memory = list(own)[:1]
-        weak = self._sweep(memory, [*own, *strong], [term for term in others if term not in strong])
-
-        found, kept, findings = strong | weak, [*own, *strong, *weak], []
+    def run(self) -> list[Finding]:
+        self.present = self._state([self.target])
+        self.ladders: dict[int, list[Factor]] = {}
+        self.rhythm = self.null.rhythm(self._values(self.target), self.windows)
+        known = self._grow([], [*self.own, *self.causes])
+        strong = self._grow(known, self.others)
+        memory = [term for term in known if term in self.causes or term == known[0]]
+        weak = self._sweep(memory, [*known, *strong])
+        kept = [*known, *strong, *weak]
         if weak:
             self._learn(kept)
-        for term in reversed(found):
+        for term in [*strong, *weak][::-1]:
             rest, earlier = [other for other in kept if other != term], kept[: kept.index(term)]
-            finding = self._retest(term, memory, rest)
-            if finding is None and term in strong and earlier != memory:
-                finding = self._retest(term, earlier, rest)  # it may inform only beside those
-            if finding is None:
-                kept = rest
-            else:
-                findings.append(finding._replace(p_value=max(finding.p_value, found[term])))
-        return sorted(findings)
+            test = self._retest(term, memory, rest)
+            if test.p_values.item() > self.alpha and term in strong and earlier != memory:
+                test = self._retest(term, earlier, rest)  # it may inform only beside those
+            kept = kept if self._confirm(term, test, rest) else rest
+        return self._findings(kept)
 
-    def _grow(self, given: Terms, candidates: Terms) -> dict[Term, float]:
-        """Add the most informative candidate, given all so far, while it is significant."""
-        chosen: dict[Term, float] = {}
-        while left := [term for term in candidates if term not in chosen]:
-            scores, p_values = self._search(self.series.state([*given, *chosen]), left)
-            best = int(scores.argmax())
-            if p_values[best] > self.alpha:
-                break
-            chosen[left[best]] = float(p_values[best])
-        return chosen
+    def _test(self, given: Terms, sources: Terms) -> Significance:
+        return self._compare(self._state(given), [self._state([term]) for term in sources])
 
-    def _sweep(self, memory: Terms, chosen: Terms, candidates: Terms) -> dict[Term, float]:
+    def _compare(
+        self, given: Factor, sources: Sequence[Factor], tied: bool = False
+    ) -> Significance:
+        strata = given if tied else None
+        return compare(self.windows, given, sources, self.present, self.null, self.rhythm, strata)
+
+    def _state(self, terms: Terms) -> Factor:
+        return self.measure.state(self.windows, terms)
+
+    def _sweep(self, memory: Terms, chosen: Terms) -> list[Term]:
         """Find the weak links that the many states of all chosen terms together drown out."""
         self._learn(chosen)
-        if not candidates:
-            return {}
-        given = [*map(self.series.symbols_at, memory), *self._forecast(chosen)[:2]]
-        scores, p_values = self._search(joint(given, self.n_windows), candidates)
-        best: dict[int, int] = {}
-        for i in np.argsort(-scores, kind="stable").tolist():
-            if p_values[i] <= self.alpha:
-                best.setdefault(candidates[i].column, i)
-        return {candidates[i]: float(p_values[i]) for i in best.values()}
+        if not (candidates := [term for term in self.others if term not in chosen]):
+            return []
+        given = joint([self._state(memory), *self._forecast(chosen)[:2]], len(self.windows))
+        best: dict[int, Term] = {}
+        for term in self._note(
+            candidates, self._compare(given, [self._state([term]) for term in candidates])
+        ):
+            best.setdefault(term.column, term)
+        return list(best.values())
 
-    def _search(self, given: Factor, candidates: Terms) -> tuple[Floats, Floats]:
-        """Return scores and p-values. A target has two searches, so each p-value is doubled."""
-        search = self._test(given, list(map(self.series.symbols_at, candidates)))
-        return search.scores[:, 0], np.minimum(2 * search.p_values, 1.0)
-
-    def _retest(self, term: Term, given: Terms, rest: Terms) -> Finding | None:
+    def _retest(self, term: Term, given: Terms, rest: Terms) -> Significance:
         """Test a term again, given as much of the rest as could explain it away."""
-        source = self.series.symbols_at(term)
-        search = self._test(self._stop_leaks(source, given, rest), [source])
-        value, effective, p_value = search.values, search.effective, search.p_values
-        finding = Finding(term, value.item(), effective.item(), p_value.item())
-        return finding if finding.p_value <= self.alpha else None
+        source = [self._state([term])]
+        state = self._stop_leaks(source[0], given, rest)
+        return self._compare(
+            state, source, is_tied(self.windows, state, source, self.null, self.rhythm)
+        )
 
     def _stop_leaks(self, source: Factor, given: Terms, rest: Terms) -> Factor:
         """Refine the given state until no more detail tells about both the source and the present.
@@ -145,11 +198,11 @@ class ParentSearch:
         What a bin leaves unsaid about a common cause looks like a link. If a detail tells a nats
         about the source and b about the present, it lets about 2ab leak from one to the other.
         """
-        n, state = self.n_windows, self.series.state(given)
+        n, state = len(self.windows), self._state(given)
         ladders = [self._forecast(rest)]
         for term in rest:
-            coarsest = [] if term in given else [self.series.symbols_at(term)]
-            ladders.append(coarsest + self.series.halvings_at(term))
+            coarsest = [] if term in given else [self._state([term])]
+            ladders.append(coarsest + self._halvings(term))
         freedom = (source.radix - 1) * (self.present.radix - 1)
         while state.radix * source.radix * self.present.radix < n:
             if not (ladders := list(filter(None, ladders))):
@@ -163,19 +216,24 @@ class ParentSearch:
 
     def _told(self, given: Factor, about: Factor, details: Sequence[Factor]) -> Floats:
         """Return roughly what each detail tells, with the bias taken off."""
-        told = compare(self.series.windows, given, details, about, self.few, Rhythm())
+        few = replace(self.null, count=_BIAS_SURROGATES)
+        told = compare(self.windows, given, details, about, few, Rhythm())
         return np.maximum(told.values - np.median(told.null, axis=1), 0.0)
 
-    def _test(self, given: Factor, sources: Sequence[Factor]) -> Significance:
-        return compare(self.series.windows, given, sources, self.present, self.null, Rhythm())
-
     def _learn(self, terms: Terms) -> None:
-        """Prepare forecasts from any of these terms."""
-        if self.series.values and len(terms) > 1:
-            values = {term: self.series.values_at(term) for term in terms}
-            self.forecaster = Forecaster(self.series.values_at(self.target), values)
+        """Prepare forecasts from any of these terms. Symbols have no values to forecast."""
+        if self.measure.coding.quantize and len(terms) > 1:
+            values = {term: self._values(term) for term in terms}
+            self.forecaster = Forecaster(self._values(self.target), values)
 
     def _forecast(self, terms: Terms) -> list[Factor]:
         if self.forecaster is None or not terms:
             return []
-        return ladder(self.forecaster.forecast(terms), self.series.c)
+        return ladder(self.forecaster.forecast(terms), self.measure.coding.c)
+
+    def _halvings(self, term: Term) -> list[Factor]:
+        """Return the bits that halve a term's bins again and again."""
+        if self.measure.coding.quantize and term.column not in self.ladders:
+            values = frozen(self.measure.series(term.column), np.float64)
+            self.ladders[term.column] = ladder(values, self.measure.coding.c)[1:]
+        return [bit.at(self.windows.back(term.lag)) for bit in self.ladders.get(term.column, [])]

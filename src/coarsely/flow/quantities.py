@@ -70,7 +70,7 @@ class InformationEstimator(SeriesEstimator):
             self.chosen_lags = len({term.lag for term in embedding.given or embedding.source})
         if estimate.undersampled:
             self.warn_undersampled(estimate.n_windows)
-        local = estimate.local
+        local = None if estimate.local is None else recording.restore(estimate.local)
         if local is not None and getattr(X, "ndim", 2) == 3:
             local = local.reshape(len(recording.lengths), -1)
         self.schema_, self.n_windows_, self.local_values_ = (
@@ -148,7 +148,7 @@ class InformationEstimator(SeriesEstimator):
         )
 
     def _read(self, X: Any) -> Recording:
-        return Recording(X)
+        return Recording.of(X)
 
     def _roles(self) -> dict[str, Columns]:
         """Return the parameters that name columns, the targets first."""

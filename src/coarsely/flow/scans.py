@@ -112,7 +112,7 @@ def bin_sensitivity(
     if not Coding.checked(estimator.quantize, 2).quantize:
         raise ParameterError("With quantize=False there are no bins to vary. Choose a coding.")
     counts = _settings("bins", bins, 2, MAX_BINS)
-    recording, surrogates, rows = Recording(X), estimator.surrogate_plan(DEFAULT_SURROGATES), []
+    recording, surrogates, rows = Recording.of(X), estimator.surrogate_plan(DEFAULT_SURROGATES), []
     for c in track(counts.tolist(), "Bins", len(counts)):
         recoded = clone(estimator).set_params(c=c)
         result = recoded.assess(*recoded.prepare(recording), surrogates)
@@ -153,7 +153,7 @@ def delay_scan(
     )
     n_values, remedy = len(tried) * surrogates.count, "Try fewer delays or surrogates."
     check_limit("The number of surrogate values", n_values, MAX_TABLE_CELLS, remedy)
-    measure, first = clone(estimator).set_params(delay=1).prepare(Recording(X))
+    measure, first = clone(estimator).set_params(delay=1).prepare(Recording.of(X))
     sources = [[Term(j, lag + d - 1) for j, lag in first.source] for d in tried.tolist()]
     every_source = sorted({term for source in sources for term in source})
     windows = measure.windows(Embedding(first.given, every_source, first.present))

@@ -128,6 +128,7 @@ def _raw_symbols(recording: Recording, column: int) -> Factor:
         if not isinstance(part, np.ndarray) and part.dtype.is_numeric() and not part.null_count():
             part = part.to_numpy()
         if isinstance(part, np.ndarray) and (factor := offset_codes(part)):
-            return factor
+            return Factor(recording.arrange(factor.codes, MISSING), factor.radix)
     coded = [factorized(part, recording.schema.names[column]) for part in parts]
-    return spelled(coded, alphabet(values for _, values in coded))
+    factor = spelled(coded, alphabet(values for _, values in coded))
+    return Factor(recording.arrange(factor.codes, MISSING), factor.radix)
