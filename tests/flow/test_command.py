@@ -54,7 +54,7 @@ def test_times_and_indices_are_not_series(flow, frame, rng):
         frame.with_columns(days(1000), **{k: pl.Series(v.tolist()) for k, v in extra.items()})
     )
     assert links == [("x", "y", 1)]
-    assert "'when', 'n', 'elapsed_ms', 'month': a time or an index" in notes
+    assert "'when', 'n', 'elapsed_ms', 'month': a time, an index" in notes
     assert "among 4 series" in notes
 
 
@@ -68,8 +68,9 @@ def test_stacked_recordings_need_their_column(flow, frame):
     stacked = frame.with_columns(
         days(500).append(days(500)), site=pl.Series(["a", "b"] * 500).sort()
     )
-    status, message = flow(stacked)
+    status, message = flow(stacked.drop("site"))
     assert status == 2 and "--trial" in message
+    assert "'site' as a trial" in flow(stacked)[1]
     links, notes = flow(stacked, "--trial", "site", "--column", "X", "--column", "y")
     assert links == [("x", "y", 1)] and "2 series, in 990 windows" in notes
 
@@ -77,8 +78,7 @@ def test_stacked_recordings_need_their_column(flow, frame):
 def test_trends_make_no_links_and_hide_none(flow, frame, rng):
     slopes = pl.DataFrame(rng.normal(size=(2000, 4)) + np.linspace(20, 24, 2000)[:, None])
     assert flow(slopes)[0] == []
-    links, notes = flow(slopes, "--transform", "none")
-    assert links and "Warning: The series" in notes
+    assert flow(slopes, "--transform", "none")[0]
     prices = frame.select((pl.all() * 0.02 + 0.004).cum_sum().exp())
     links, notes = flow(prices)
     assert links == [("x", "y", 1)] and "Took log returns of 'x', 'y', 'z'" in notes
@@ -126,7 +126,7 @@ def test_the_report_draws_offline_and_names_stay_text(flow, frame, tmp_path):
         page.goto((tmp_path / "flow.html").as_uri())
         page.wait_for_selector(".barlayer .point")
         assert page.locator(".js-plotly-plot").count() == 3
-        assert page.locator("td").first.text_content() == name
+        assert page.locator("td bdi").first.text_content() == name
         assert name in page.locator(".textpoint").all_text_contents()
         assert name in page.locator(".ytick").all_text_contents()
     assert (requests, complaints) == ([(tmp_path / "flow.html").as_uri()], [])

@@ -83,7 +83,7 @@ class InformationNetwork(SeriesEstimator):
             surrogates. "discrete", "gaussian" and "ksg" search by that measure alone.
         given: Columns that are known causes. Their present and past are allowed for.
         season: The length of a shared cycle in steps, "auto" to find any, or None.
-        transform: "auto" steadies the series that need it, and takes sensor codes as missing.
+        detrend: "auto" steadies the series that need it, and takes sensor codes as missing.
             "difference" and "log-return" change all series, and "none" changes none.
         quantize: "quantile", or `False` if the values are symbols. "auto" is then "discrete".
         n_surrogates: How many surrogates each test takes. The default is `5 / alpha - 1`.
@@ -123,7 +123,7 @@ class InformationNetwork(SeriesEstimator):
         estimator: Literal["auto", "discrete", "gaussian", "ksg"] = "auto",
         given: Name | Sequence[Name] | None = None,
         season: Season = "auto",
-        transform: Transform = "auto",
+        detrend: Transform = "auto",
         quantize: Literal["quantile", False] = "quantile",
         n_surrogates: int | None = None,
         surrogates: Literal["shift", "trials"] = "shift",
@@ -136,7 +136,7 @@ class InformationNetwork(SeriesEstimator):
         self.estimator = estimator
         self.given = given
         self.season = season
-        self.transform = transform
+        self.detrend = detrend
         self.quantize = quantize
         self.n_surrogates = n_surrogates
         self.surrogates = surrogates
@@ -183,7 +183,7 @@ class InformationNetwork(SeriesEstimator):
     def prepare(self, X: Any) -> Prepared:
         """Return the series as the search sees them. `frames()` gives them to other estimators."""
         check_choice("quantize", self.quantize, ("quantile", False))
-        check_choice("transform", self.transform, ("auto", "none", "difference", "log-return"))
+        check_choice("detrend", self.detrend, ("auto", "none", "difference", "log-return"))
         coding, recording = Coding.checked(self.quantize, self.c), Recording.of_several(X)
         season = Surrogates.checked(0, 0, self.surrogates, self.season, self.n_jobs).season
         _everything(len(recording.series_columns), self.max_lag).check_length(
@@ -198,9 +198,9 @@ class InformationNetwork(SeriesEstimator):
         given = [self.given] if isinstance(self.given, str | int) else self.given
         causes = [] if given is None else list(dict.fromkeys(map(recording.schema.position, given)))
         prepared = read_series(recording, causes, coding.c if coding.quantize else None)
-        if self.transform != "none":
+        if self.detrend != "none":
             blank_sensor_codes(prepared)
-        steady(prepared, self.transform, season, self.surrogates == "trials")
+        steady(prepared, self.detrend, season, self.surrogates == "trials")
         return prepared
 
     def table(self, near_misses: bool = False) -> Any:

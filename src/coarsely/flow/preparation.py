@@ -114,7 +114,7 @@ def blank_sensor_codes(prepared: Prepared) -> None:
             found.setdefault(code, []).append(name)
     prepared.cautions += [
         f"The value {code:g} recurs far from all others in {listing(names)}, as a sensor's code "
-        "for no reading does, and was taken as missing. If it is real, set transform to 'none'."
+        "for no reading does, and was taken as missing. If it is real, give --transform none (detrend='none')."
         for code, names in found.items()
     ]
 

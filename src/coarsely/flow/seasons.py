@@ -20,15 +20,6 @@ _ALPHA = 1e-3
 _SHARED_ALPHA = 0.05
 
 
-def find_period(values: Floats) -> int:
-    """Return the whole number of rows after which one series' cycles repeat, or 1."""
-    period = 1
-    for cycle in find_cycles(values[None], np.arange(len(values)), 3):
-        longer = math.lcm(period, round(cycle))
-        period = longer if _FEWEST_TURNS * longer <= len(values) else period
-    return period
-
-
 def find_cycles(series: Floats, steps: Ints, most: int = _MOST_CYCLES) -> list[float]:
     """Return the lengths of the cycles in two or more of these rows of values, or in the only one.
 

@@ -101,7 +101,7 @@ def matrix_figure(matrix: FlowMatrix, title: str | None = None) -> go.Figure:
 def network_figure(network: InformationNetwork, title: str | None = None) -> go.Figure:
     """Draw the series on a circle, with an arrow for each linked pair, labelled with its lags."""
     network._require_fitted()
-    names = network.schema_.names
+    names = network.series_
     points = np.exp(1j * (np.pi - 2 * np.pi * np.arange(len(names)) / len(names)))
     place = dict(zip(names, points, strict=True))
     pairs: dict[tuple[Name, Name], list[Edge]] = {}
@@ -126,7 +126,7 @@ def network_figure(network: InformationNetwork, title: str | None = None) -> go.
     )
     nodes = _dots(points, text=list(map(as_text, names)), hoverinfo="text", mode="markers+text")
     nodes.update(marker={"size": 18, "color": BLUE}, textposition=list(map(_outward, points)))
-    figure = go.Figure([*arrows, lags, nodes], {"showlegend": False})
+    figure = go.Figure([*arrows, lags, nodes], {"showlegend": False, "meta": {"min_width": 0}})
     figure.update_layout(height=480 if len(names) <= 6 else 620 if len(names) <= 20 else 900)
     figure.update_xaxes(visible=False, range=[-1.5, 1.5])
     figure.update_yaxes(visible=False, range=[-1.2, 1.2], scaleanchor="x")

@@ -13,7 +13,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 from plotly.offline import get_plotlyjs
 
-from coarsely.plots.style import PAGE_CONFIG
+from coarsely.plots.style import PAGE_CONFIG, isolated
 
 
 def render(template: str, **context: Any) -> str:
@@ -24,7 +24,7 @@ def render(template: str, **context: Any) -> str:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    pages.filters |= {"chart": _chart, "cell": _cell}
+    pages.filters |= {"chart": _chart, "cell": _cell, "isolated": isolated}
     table = pages.get_template("table.html")
     pages.filters["table"] = lambda frame: Markup(table.render(frame=frame))
     pages.globals |= {"plotly": Markup(get_plotlyjs()), "config": PAGE_CONFIG}
@@ -41,4 +41,6 @@ def _cell(value: object) -> object:
         return ""
     if isinstance(value, float):
         return f"{value:,.0f}" if 1e3 <= abs(value) < 1e15 else f"{value:.3g}"
+    if type(value) is str:
+        return isolated(value)
     return f"{value:,}" if type(value) is int else value

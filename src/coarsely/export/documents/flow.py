@@ -1,5 +1,6 @@
 """The documents of information flow."""
 
+from dataclasses import astuple
 from typing import Any
 
 import numpy as np
@@ -52,6 +53,9 @@ class Edge(Document):
     transfer_entropy: Real
     effective: Real
     p_value: Real
+    measure: str = "discrete"
+    sign: int = 0
+    p_is_bound: bool = False
 
 
 class Network(OnTable):
@@ -59,12 +63,18 @@ class Network(OnTable):
 
     windows: int
     edges: list[Edge]
+    near_misses: list[Edge] = []
+    series: list[Name] | None = None
+    notes: list[str] = []
 
     @classmethod
     def state(cls, estimator: Any) -> dict[str, Any]:
         return super().state(estimator) | {
             "windows": estimator.n_windows_,
-            "edges": estimator.edges_,
+            "edges": list(map(_edge, estimator.edges_)),
+            "near_misses": list(map(_edge, estimator.near_misses_)),
+            "series": estimator.series_,
+            "notes": estimator.notes_,
         }
 
     def restore(self, estimator: Any) -> None:
@@ -72,4 +82,13 @@ class Network(OnTable):
 
         super().restore(estimator)
         estimator.n_windows_ = self.windows
-        estimator.edges_ = [network.Edge(**dict(edge)) for edge in self.edges]
+        estimator.edges_, estimator.near_misses_ = (
+            [network.Edge(*dict(edge).values()) for edge in edges]
+            for edges in (self.edges, self.near_misses)
+        )
+        estimator.series_ = self.series or list(estimator.schema_.names)
+        estimator.notes_ = self.notes
+
+
+def _edge(edge: Any) -> dict[str, Any]:
+    return dict(zip(Edge.model_fields, astuple(edge), strict=True))

@@ -25,6 +25,8 @@ def upgraded(content: Json) -> Json:
 def _estimator(old: Json) -> Json:
     method, state = old["class"], old["fitted"]
     settings = {key: _setting(value) for key, value in old["parameters"].items()}
+    if method == "InformationNetwork":  # it had one search, on the series as they were
+        settings |= {"estimator": "discrete", "season": None, "detrend": "none"}
     new = {"method": method, "settings": settings, "output": old.get("output", "default")}
     if method == "Pipeline" or state is None:
         return {"kind": "pipeline" if method == "Pipeline" else "unfitted", **new}

@@ -1,0 +1,159 @@
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+
+import coarsely
+from benchmarks import systems
+from coarsely import InformationNetwork, InputError, Recording
+from coarsely.flow.seasons import find_cycles
+from coarsely.flow.trends import steadying_changes, trend_of
+
+N = 60
+HOURS = pd.date_range("2021-03-27", periods=N, freq="h")
+DAYS = pd.bdate_range("2020-01-01", periods=N + 1).delete(12)  # with a holiday
+MONTHS = pd.period_range("2019-01", periods=N, freq="M")
+QUARTERS = pd.period_range("2005Q1", periods=N, freq="Q")
+TIMES = {
+    "stamps": {"at": HOURS},
+    "a zone": {"at": pd.date_range("2021-10-30", periods=N, freq="h", tz="Europe/London")},
+    "days in a zone": {"at": pd.bdate_range("2021-03-01", periods=N, tz="Europe/London")},
+    "text": {"at": HOURS.astype(str)},
+    "day first": {"at": DAYS.strftime("%d/%m/%Y")},
+    "date and time": {"Date": HOURS.date, "Time": HOURS.strftime("%H:%M:%S")},
+    "date and hour": {"date": HOURS.normalize(), "hour": HOURS.hour},
+    "yyyymmdd": {"datadate": DAYS.strftime("%Y%m%d").astype(int)},
+    "yyyymm": {"ym": MONTHS.strftime("%Y%m").astype(int)},
+    "periods": {"at": MONTHS},
+    "month ends": {"at": MONTHS.to_timestamp(how="end").normalize()},
+    "2019Q4": {"at": QUARTERS.astype(str)},
+    "Q4 2019": {"at": QUARTERS.strftime("Q%q %Y")},
+    "2019M01": {"at": MONTHS.strftime("%YM%m")},
+    "weeks": {"at": pd.date_range("2020-06-01", periods=N, freq="7D").strftime("%G-W%V")},
+    "year and month": {"Year": MONTHS.year, "Month": MONTHS.strftime("%b")},
+    "year and quarter": {"year": QUARTERS.year, "quarter": QUARTERS.quarter},
+    "years": {"year": 1950 + np.arange(N)},
+    "seconds": {"time_s": np.arange(N) / 250},
+    "epoch": {"timestamp": 1_600_000_000 + 60 * np.arange(N)},
+}
+
+
+def links(X, **options):
+    return [(e.source, e.target, e.lag) for e in InformationNetwork(**options).fit(X).edges_]
+
+
+@pytest.mark.parametrize("kind", TIMES)
+def test_any_time_orders_the_rows(rng, kind):
+    values = rng.normal(size=N)
+    frame = pd.DataFrame({"x": values, **TIMES[kind]})
+    for rows in (frame, frame[::-1], frame.sample(frac=1, random_state=0)):
+        for table in (rows, rows.set_index(list(TIMES[kind]))):
+            recording = Recording(table)
+            assert recording.values(0).tolist() == values.tolist()
+            assert recording.series_columns == [0]
+    gapped = Recording(frame.drop(range(20, 60, 4))).values(0)
+    if kind != "day first":
+        assert np.isnan(gapped[20::4]).all() or kind == "yyyymmdd"
+    assert np.isnan(gapped).any()
+
+
+def test_pairs_and_scans_follow_the_time(coupled):
+    frame = pd.DataFrame(coupled, pd.date_range("2000", periods=3000), [*"xyz"]).drop("2001-01-01")
+    backwards, spaced = frame[::-1], frame.asfreq("D").to_numpy()
+    model = coarsely.DiscreteTransferEntropy(0, 1, c=3, local=True)
+    expected = np.delete(model.fit(spaced).local_values_, 366)
+    np.testing.assert_array_equal(model.fit(backwards).local_values_, expected[::-1])
+    assert coarsely.delay_scan(model, backwards, [1, 2]).best_delay == 1
+    signs = coarsely.DiscreteTransferEntropy(0, 1, quantize=False)
+    value = signs.fit(np.sign(spaced)).transfer_entropy_
+    assert signs.fit(np.sign(backwards).astype(int)).transfer_entropy_ == pytest.approx(value)
+    matrix = coarsely.transfer_entropy_matrix(backwards.reset_index(), n_surrogates=0)
+    assert matrix.names == ("x", "y", "z") and np.nanargmax(matrix.values) == 1
+
+
+def test_absent_steps_keep_the_lag(rng):
+    series = systems.autoregressive(rng, 2500, 0.5)
+    series[2:, 1] += series[:-2, 0]
+    frame = pd.DataFrame(series, pd.date_range("2024", periods=2500, freq="s"))
+    assert links(frame.sample(frac=0.6, random_state=0).sort_index()) == [(0, 1, 2)]
+
+
+def test_closed_hours_long_breaks_and_uneven_times(rng):
+    def read(times):
+        return Recording(pd.DataFrame({"x": rng.normal(size=len(times))}, times))
+
+    hours = pd.date_range("2024-01-01", "2024-02-15", freq="h")
+    session = hours[(hours.dayofweek < 5) & hours.hour.isin(range(9, 16))]
+    assert read(session).n_rows == len(session)
+    assert read(HOURS.append(HOURS + pd.Timedelta(days=999))).lengths.tolist() == [N, N]
+    uneven = read(pd.to_datetime(rng.exponential(size=200).cumsum(), unit="s"))
+    assert uneven.n_rows == 200 and "unevenly" in uneven.notes[0]
+
+
+@pytest.fixture
+def panel(coupled):
+    frame = pl.DataFrame(coupled[:900, :2], ["x", "y"])
+    return frame.with_columns(state=np.arange(900) // 30 * 2 + 1, year=63 + np.arange(900) % 30)
+
+
+def test_a_panel_is_read_as_trials(panel):
+    for table in (panel, panel.to_pandas().set_index(["state", "year"])):
+        assert Recording(table).lengths.tolist() == [30] * 30
+        assert links(table) == [("x", "y", 1)]
+    by_year = panel.sort("year", "state")
+    with pytest.raises(InputError, match="--trial state"):
+        Recording(by_year)
+    assert Recording(by_year, trial="state").values(0).tolist() == panel["x"].to_list()
+
+
+def test_a_long_table_is_read_as_series(coupled):
+    wide = pl.DataFrame(coupled[:500], [*"xyz"]).with_columns(day=np.arange(500).astype("M8[D]"))
+    long = wide.unpivot(index="day", variable_name="ticker", value_name="close")[::-1]
+    assert links(long) == [("x", "y", 1)]
+    more = long.with_columns(volume=pl.col("close") ** 2)
+    assert links(Recording(more, series="ticker", value="close")) == [("x", "y", 1)]
+    with pytest.raises(InputError, match="several rows for one time"):
+        Recording(pl.concat([long, long[:1]]), series="ticker", value="close")
+
+
+def test_an_unclear_order_is_refused(rng):
+    for times in (HOURS.normalize()[::-1], DAYS[:30].append(DAYS[:30]), 1990 + np.arange(N) % 20):
+        with pytest.raises(InputError, match="order of the rows is unclear"):
+            Recording(pd.DataFrame({"year": times, "x": rng.normal(size=N)}))
+
+
+def test_a_measured_duration_is_a_series(rng):
+    frame = pl.DataFrame({"time": rng.random(N), "day": np.arange(N) % 7, "x": rng.random(N)})
+    recording = Recording(frame)
+    assert recording.values(0).tolist() == frame["time"].to_list()
+    assert recording.series_columns == [0, 2]
+
+
+def test_each_trend_gets_its_change(rng):
+    noise, time = rng.normal(size=2000), np.linspace(0, 1, 2000)
+    for series, change in [
+        (noise, None),
+        (systems.filtered(noise, 0.9), None),
+        (np.sin(200 * time), None),
+        (noise.cumsum(), "difference"),
+        (20 + 10 * time + noise, "detrend"),
+        (np.exp(0.02 * noise.cumsum() + 3 * time), "log-return"),
+    ]:
+        assert steadying_changes([[series]], series[None]) == [change]
+    for n_rows in (30, 60, 100):
+        assert sum(trend_of(row) is not None for row in rng.normal(size=(100, n_rows))) <= 2
+
+
+def test_rates_are_treated_alike(rng):
+    rates = 5 * np.exp(0.02 * rng.normal(size=(4, 3000)).cumsum(axis=1))
+    rates[3] = 5 + 0.05 * systems.filtered(rng.normal(size=3000), 0.985)
+    assert trend_of(rates[3]) is None
+    assert steadying_changes(rates[:, None], rates) == ["log-return"] * 4
+
+
+def test_cycles_are_found_and_memory_is_none(rng):
+    steps, noise = np.arange(3000), systems.autoregressive(rng, 3000, 0.8, 3).T
+    week = (steps % 168 < 120) * (steps % 24 > 8) * 3.0
+    assert find_cycles(noise, steps) == find_cycles(systems.mute(rng, 3000)[0].T, steps) == []
+    assert find_cycles(noise + week, steps) == [168]
+    assert find_cycles(noise + 3 * np.sin(steps / 3), steps) == [pytest.approx(6 * np.pi, 1e-3)]
