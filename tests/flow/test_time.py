@@ -83,7 +83,7 @@ def test_closed_hours_long_breaks_and_uneven_times(rng):
         return Recording(pd.DataFrame({"x": rng.normal(size=len(times))}, times))
 
     hours = pd.date_range("2024-01-01", "2024-02-15", freq="h")
-    session = hours[(hours.dayofweek < 5) & hours.hour.isin(range(9, 16))]
+    session = hours[(hours.day_of_week < 5) & hours.hour.isin(range(9, 16))]
     assert read(session).n_rows == len(session)
     assert read(HOURS.append(HOURS + pd.Timedelta(days=999))).lengths.tolist() == [N, N]
     uneven = read(pd.to_datetime(rng.exponential(size=200).cumsum(), unit="s"))
