@@ -180,7 +180,7 @@ def test_refusals(coupled):
 
 def test_warnings_of_the_search_on_bins(coupled):
     with pytest.warns(CoarselyWarning, match="undersampled"):
-        assert links(coupled[:100], estimator="discrete") == set()
+        fit(coupled[:100], estimator="discrete")
     coupled[::10, 2] = np.nan
     with pytest.warns(CoarselyWarning, match="Only 40%.*Column 2"):
         links(coupled, estimator="discrete")

@@ -68,11 +68,12 @@ def _index_of(source: Source) -> dict[Name, Any]:
     index = nw.maybe_get_index(source.data)
     if index is None or (index.names == [None] and index.dtype.kind in "iu"):
         return {}
-    levels = nw.from_native(index.to_frame(False, list(range(index.nlevels)))).iter_columns()
     unnamed = ["the index"] if index.nlevels == 1 else [f"index {i}" for i in range(index.nlevels)]
     return {
-        default if name is None else str(name): level
-        for name, default, level in zip(index.names, unnamed, levels, strict=True)
+        unnamed[i] if name is None else str(name): nw.from_native(
+            index.get_level_values(i).to_series(range(len(index))), series_only=True
+        )
+        for i, name in enumerate(index.names)
     }
 
 
