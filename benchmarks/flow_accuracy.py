@@ -1,6 +1,6 @@
-"""Measure how often the flow tests reject under their nulls, and how well networks are found.
+"""Measure how often the flow tests reject under their nulls.
 
-python -m benchmarks.flow_accuracy [levels] [networks] [trends]
+python -m benchmarks.flow_accuracy [levels]
 """
 
 import argparse
@@ -13,10 +13,8 @@ from coarsely import (
     DiscretePartialTransferEntropy,
     DiscreteSelfEntropy,
     DiscreteTransferEntropy,
-    InformationNetwork,
     delay_scan,
 )
-from coarsely.flow.trends import changes_of, steadying_changes
 
 COEFFICIENTS = (0.0, 0.5, 0.9, 0.95, 0.98)
 
@@ -83,60 +81,8 @@ def levels(options):
         print(f"| {name} |", " | ".join(cells), "|", flush=True)
 
 
-def networks(options):
-    print("| System | Precision | Recall | Precision with lags | Recall with lags |")
-    print("|---" * 5 + "|")
-    n_rows = options.rows or 10_000
-    for name in ("linear", "logistic", "MuTE"):
-        scores = []
-        for seed in range(options.seed, options.seed + (options.repeats or 10)):
-            rng = np.random.default_rng(seed)
-            if name == "MuTE":
-                series, links = systems.mute(rng, n_rows)
-            else:
-                series, links = systems.random_network(rng, name, n_rows=n_rows)
-            edges = InformationNetwork(random_state=seed).fit(series).edges_
-            found = {((edge.source, edge.target), edge.lag) for edge in edges}
-            pairs = {pair for pair, _ in found}
-            scores.append(_scores(pairs, set(links)) + _scores(found, set(links.items())))
-        cells = " | ".join(f"{score:.2f}" for score in np.mean(scores, axis=0))
-        print(f"| {name} | {cells} |", flush=True)
-
-
-def _scores(found, true):
-    return len(found & true) / max(len(found), 1), len(found & true) / len(true)
-
-
-def trends(options):
-    print("| Independent series | Targets with a false link: as they are | With changes taken |")
-    print("|---" * 3 + "|")
-    n_rows = options.rows or 2000
-    time = np.linspace(0, 1, n_rows)[:, None]
-    kinds = {
-        "AR(1), a = 0.9": lambda noise: systems.filtered(noise, 0.9),
-        "random walks": lambda noise: noise.cumsum(axis=0),
-        "rising prices": lambda noise: np.exp(0.01 * noise.cumsum(axis=0) + 3 * time),
-        "noise on a slope": lambda noise: 20 + noise + 5 * time,
-    }
-    for name, make in kinds.items():
-        rng, shares = np.random.default_rng(options.seed), []
-        for _ in range(options.repeats or 100):
-            series = make(rng.normal(size=(n_rows, 5)))
-            steady = np.column_stack([_steadied(values) for values in series.T])
-            fits = [InformationNetwork(random_state=rng).fit(X) for X in (series, steady)]
-            shares.append([len({edge.target for edge in fit.edges_}) / 5 for fit in fits])
-        cells = " | ".join(f"{share:.1%}" for share in np.mean(shares, axis=0))
-        print(f"| {name} | {cells} |", flush=True)
-
-
-def _steadied(values):
-    for change in steadying_changes([values]):
-        values = changes_of(values, change, 0)
-    return values
-
-
 def main():
-    studies = {"levels": levels, "networks": networks, "trends": trends}
+    studies = {"levels": levels}
     parser = argparse.ArgumentParser(prog="python -m benchmarks.flow_accuracy", description=__doc__)
     parser.add_argument("studies", nargs="*", default=list(studies))
     parser.add_argument("--rows", type=int)

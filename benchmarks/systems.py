@@ -60,7 +60,7 @@ def sparse_var(rng, n_rows, n_series=10):
 
 
 def lorenz96(rng, n_rows, forcing, n_series=10):
-    """The ring dx[i] = (x[i+1] - x[i-2]) x[i-1] - x[i] + forcing, read every 0.05 with noise 0.1."""
+    """The ring dx[i] = (x[i+1] - x[i-2]) x[i-1] - x[i] + forcing, read each 0.05 with noise."""
     ring = np.arange(n_series)
     after = np.roll(ring, -1)
 

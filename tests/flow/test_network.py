@@ -25,7 +25,7 @@ def links(series, **options):
         (systems.mute, "auto", 1.0),
         (systems.mute, "discrete", 0.8),
         (lambda rng: systems.random_network(rng, "linear", 6), "discrete", 0.9),
-        (lambda rng: systems.random_network(rng, "logistic", 6), "auto", 0.9),
+        (lambda rng: systems.random_network(rng, "logistic"), "auto", 0.95),
         (lambda rng: systems.sparse_var(rng, 1000), "auto", 0.85),
         (lambda rng: systems.lorenz96(rng, 500, 40), "auto", 0.85),
     ],

@@ -70,10 +70,10 @@ def find_clock(columns: Columns) -> Clock | None:
     if "year" in parts:
         return _from_parts(parts)
     for name, column in columns.items():
-        if says(name, f"{_TIME}|{_CALENDAR}|{_UNITS}") and (clock := _counted(column, name)):
-            # The number of a month or an hour starts again, and so cannot order the rows.
-            if runs_one_way(clock.times) or says(name, f"{_TIME}|year|day|week"):
-                return clock._replace(is_certain=False)
+        clock = _counted(column, name) if says(name, f"{_TIME}|{_CALENDAR}|{_UNITS}") else None
+        # The number of a month or an hour starts again, and so cannot order the rows.
+        if clock and (runs_one_way(clock.times) or says(name, f"{_TIME}|year|day|week")):
+            return clock._replace(is_certain=False)
     return None
 
 

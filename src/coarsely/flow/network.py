@@ -143,7 +143,7 @@ class InformationNetwork(SeriesEstimator):
         self.n_jobs = n_jobs
 
     def fit(self, X: Any, y: None = None) -> Self:
-        """Search the series of `X`: a table, an array of trials, a list of tables or a `Recording`."""
+        """Search a table, an array of trials, a list of tables or a `Recording`."""
         check_int("max_lag", self.max_lag, 1, MAX_LAGS)
         alpha = check_real("alpha", self.alpha, 0, 1, strict=True)
         check_choice("estimator", self.estimator, ("auto", "discrete", "gaussian", "ksg"))

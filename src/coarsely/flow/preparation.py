@@ -1,4 +1,4 @@
-"""Make a recording fit for a search: numbers only, with no sensor codes, trends or shared cycles."""
+"""Make a recording fit for a search: numbers, with no sensor codes, trends or shared cycles."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -73,8 +73,8 @@ def read_series(recording: Recording, given: Sequence[int], most_symbols: int | 
         if j in given and is_symbolic and most_symbols is not None:
             if highest >= _MOST_GIVEN_LEVELS:
                 raise InputError(
-                    f"The given column {names[j]!r} is text with {highest + 1:,.0f} values, and the "
-                    f"limit is {_MOST_GIVEN_LEVELS}. Group them."
+                    f"The given column {names[j]!r} is text with {highest + 1:,.0f} values, and "
+                    f"the limit is {_MOST_GIVEN_LEVELS}. Group them."
                 )
             flags = [np.minimum(abs(values - level), 1) for level in np.unique(values[values > 0])]
             rows += [(names[j], flag, True) for flag in flags]
@@ -114,7 +114,8 @@ def blank_sensor_codes(prepared: Prepared) -> None:
             found.setdefault(code, []).append(name)
     prepared.cautions += [
         f"The value {code:g} recurs far from all others in {listing(names)}, as a sensor's code "
-        "for no reading does, and was taken as missing. If it is real, give --transform none (detrend='none')."
+        "for no reading does, and was taken as missing. If it is real, give --transform none "
+        "(detrend='none')."
         for code, names in found.items()
     ]
 

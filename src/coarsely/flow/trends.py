@@ -6,6 +6,7 @@ are linked.
 
 import math
 from collections.abc import Sequence
+from itertools import pairwise
 from typing import Literal, TypeAlias
 
 import numpy as np
@@ -120,7 +121,7 @@ def _shifts(values: Floats, starts: Ints) -> list[int]:
     between = (np.diff(sums[edges]) ** 2 / np.maximum(np.diff(counts[edges]), 1)).sum()
     if between < 2 * len(starts) + bar:
         edges = edges[[0, -1]]
-    cuts, waiting = edges[1:-1].tolist(), list(zip(edges[:-1], edges[1:], strict=True))
+    cuts, waiting = edges[1:-1].tolist(), list(pairwise(edges))
     while waiting and len(cuts) < _MOST_SHIFTS + len(starts):
         first, stop = waiting.pop(0)
         # Parts of the stretch are searched too, since a rise and a fall would hide each other.

@@ -4,6 +4,7 @@ from dataclasses import astuple
 from typing import Any
 
 import numpy as np
+from pydantic import Field
 
 from coarsely.core.types import Name
 from coarsely.export.documents.inputs import OnTable
@@ -63,9 +64,9 @@ class Network(OnTable):
 
     windows: int
     edges: list[Edge]
-    near_misses: list[Edge] = []
+    near_misses: list[Edge] = Field(default_factory=list)
     series: list[Name] | None = None
-    notes: list[str] = []
+    notes: list[str] = Field(default_factory=list)
 
     @classmethod
     def state(cls, estimator: Any) -> dict[str, Any]:
