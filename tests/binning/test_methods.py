@@ -105,7 +105,7 @@ def test_an_outlier_does_not_hide_the_cut():
 def test_uniform_start_keeps_its_edges():
     x = np.linspace(0.3, 7.3, 200)
     binner = co.Chi2Binning(initial_strategy="uniform").fit(column(x), x > 3.1)
-    assert cuts(binner) == [0.3 + 4 * (7 / 10)]
+    assert cuts(binner) == [3.1]
 
 
 def test_equal_width():

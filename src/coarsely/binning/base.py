@@ -1,14 +1,16 @@
 """The transformer that every binner is. A method adds only its way of finding cuts."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Mapping, Sequence
+from copy import copy, deepcopy
 from typing import Any, Self
 
 import numpy as np
 from sklearn.base import TransformerMixin
 
 from coarsely.binning.bins import ColumnBins, NumberBins, schema_for
-from coarsely.binning.cutting import Method, fit_columns, manual_method
+from coarsely.binning.cutting import Method, fit_columns
 from coarsely.binning.encodings import ENCODINGS, BinnedColumns, Encoding
+from coarsely.binning.sharing import MergeMissing, with_shared_bins
 from coarsely.binning.tables import bin_table, summary_row
 from coarsely.core.checks import check_choice, check_flag, refuse
 from coarsely.core.errors import InputError
@@ -33,8 +35,12 @@ class Binner(TransformerMixin, TableEstimator):
     Args:
         guidance_columns: The column of `X` that holds the target, in place of `y`.
         preserve_dataframe: Return a frame when given one, with the guidance column unchanged.
-        special_values: Values such as -999 that each get a bin: a list, or lists by column.
+        special_values: Values such as -999 that each get a bin: a list, or lists by column. The
+            values of a list within such a list share one bin.
         encode: "ordinal" codes, "woe" (weight of evidence), "label" text, or "onehot" columns.
+        merge_missing: The bin that missing values join: the "nearest" in event rate, the "riskiest"
+            or the "largest". A dict gives one of those by column, or a value whose bin they join.
+        cuts: By column, interior cuts or groups of levels to keep. `set_cuts` adds to it.
         weighting: Whether sample weights are "frequency" or "sampling" weights, or "auto".
         n_jobs: Threads to use. None takes the available cores when the work is large enough.
     """
@@ -50,13 +56,17 @@ class Binner(TransformerMixin, TableEstimator):
         preserve_dataframe: bool,
         special_values: SpecialValues,
         encode: Encoding,
-        weighting: WeightingOption,
         n_jobs: int | None,
+        weighting: WeightingOption = "auto",
+        merge_missing: MergeMissing = None,
+        cuts: dict[Name, Any] | None = None,
     ) -> None:
         self.guidance_columns = guidance_columns
         self.preserve_dataframe = preserve_dataframe
         self.special_values = special_values
         self.encode = encode
+        self.merge_missing = merge_missing
+        self.cuts = cuts
         self.weighting = weighting
         self.n_jobs = n_jobs
 
@@ -72,7 +82,7 @@ class Binner(TransformerMixin, TableEstimator):
         need = "auto" if method.need == "optional" and self.encode == "woe" else method.need
         data = self._read(X, y, sample_weight, need, groups)
         self._keep_weighting(data.weighting)
-        columns = fit_columns(data, method, special_lists(data.schema, self.special_values))
+        columns = self.find_bins(data)
         self.bins_ = BinnedColumns(tuple(columns.values()), data.target)
         self.schema_ = schema_for(data.schema, columns)
         self.library_, self.guidance_ = library_of(X), None
@@ -81,6 +91,21 @@ class Binner(TransformerMixin, TableEstimator):
             position = find_column(names, guidance)
             self.guidance_ = names[position], position
         return self
+
+    def find_bins(
+        self, data: Dataset, only: Collection[int] | None = None
+    ) -> dict[int, ColumnBins]:
+        """Return the bins of rows that are already read, by position, and keep nothing."""
+        edits = {} if self.cuts is None else self.cuts
+        if not isinstance(edits, Mapping) or not all(map(_is_list, edits.values())):
+            refuse("cuts", "a dict from columns to lists of cuts, or of groups of levels", edits)
+        specials = special_lists(data.schema, self.special_values)
+        columns = fit_columns(data, self.method(), specials, only, edits)
+        if self.special_values is None and self.merge_missing is None:
+            return columns
+        return with_shared_bins(
+            columns, data.schema, data.target, self.special_values, self.merge_missing
+        )
 
     @lazily
     def transform(self, X: Any) -> Any:
@@ -165,7 +190,8 @@ class Binner(TransformerMixin, TableEstimator):
     ) -> Self:
         """Replace one column's interior cuts (or its groups of levels), and keep the rest.
 
-        A fitted binner holds no rows, so it needs the data again to count the new bins.
+        A fitted binner holds no rows, so it needs the data again to count the new bins. The edit
+        goes into the parameter `cuts`, so that `clone` and a later `fit` keep it.
         """
         self._require_fitted()
         position, target = self.schema_.position(column), self.bins_.target
@@ -174,11 +200,13 @@ class Binner(TransformerMixin, TableEstimator):
         same = (data.schema.names, data.schema.kinds) == (self.schema_.names, self.schema_.kinds)
         if not same or not np.array_equal(data.target.classes, target.classes):
             raise InputError("set_cuts needs the same columns and classes that fit was given.")
-        is_number = self.schema_.kinds[position] != "category"
-        method = manual_method({column: [None, *cuts, None] if is_number else cuts})
-        specials = special_lists(data.schema, self.special_values)
-        columns = dict(enumerate(self.bins_.columns))
-        columns |= fit_columns(data, method, specials, only=[position])
+        edited, name = copy(self), self.schema_.names[position]
+        others = {
+            k: own for k, own in (self.cuts or {}).items() if self.schema_.position(k) != position
+        }
+        edited.cuts = others | {name: deepcopy(list(cuts)) if _is_list(cuts) else cuts}
+        columns = dict(enumerate(self.bins_.columns)) | edited.find_bins(data, only=[position])
+        self.cuts = edited.cuts
         self.bins_ = BinnedColumns(tuple(columns.values()), target)
         self.schema_ = schema_for(self.schema_, columns)
         return self
@@ -216,8 +244,17 @@ class Binner(TransformerMixin, TableEstimator):
     def _names_in(self, source: Source) -> list[Name]:
         return list(self.schema_.names) if self.schema_.named else source.names
 
+    def __sklearn_clone__(self) -> Self:
+        twin: Self = super().__sklearn_clone__()
+        twin.cuts = deepcopy(self.cuts)  # a user's own subclass may not list it as a parameter
+        return twin
+
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = tags.input_tags.string = True
         tags.transformer_tags.preserves_dtype = []
         return tags
+
+
+def _is_list(value: object) -> bool:
+    return isinstance(value, Collection) and not isinstance(value, str | Mapping)

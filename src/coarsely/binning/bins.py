@@ -1,6 +1,7 @@
 """Fitted bins, as plain data: where each value goes, and what was counted there.
 
-Every column has the same slots: its ordinary bins, then its special values, then missing.
+Every column has the same slots: its ordinary bins, then its special values, then missing. A slot is
+a bin of its own, unless it is `joined` to an earlier one, its host. Counts are kept by slot.
 """
 
 import math
@@ -24,6 +25,9 @@ from coarsely.data.table import Table
 
 _LEVELS_SHOWN = 8
 
+Joined: TypeAlias = tuple[tuple[int, int], ...]
+"""Special or missing slots that share a bin, each with the first slot of that bin."""
+
 
 @dataclass(frozen=True, eq=False)
 class NumberBins:
@@ -32,10 +36,12 @@ class NumberBins:
     """`[min, cuts..., max]`. The ends are NaN if fitting saw no ordinary value."""
     specials: Floats
     counts: Floats
+    joined: Joined = ()
 
     def __post_init__(self) -> None:
         if self.counts.ndim != 2 or len(self.counts) != len(self.edges) + len(self.specials):
             raise InputError("The counts of a column do not match its bins.")
+        _check_joined(self)
 
     @property
     def cuts(self) -> Floats:
@@ -53,7 +59,9 @@ class NumberBins:
             ordinary[false], ordinary[true] = "False", "True" if true != false else "False or True"
         else:
             ordinary = interval_labels(self.cuts, self.kind)
-        return [*ordinary, *(f"= {value_text(v, self.kind)}" for v in self.specials), "missing"]
+        return _slot_labels(
+            ordinary, [value_text(v, self.kind) for v in self.specials], self.joined
+        )
 
     def typical_values(self) -> Array:
         """Return a value that falls in each slot: for a bin, its middle."""
@@ -71,13 +79,14 @@ class NumberBins:
 @dataclass(frozen=True, eq=False)
 class CategoryBins:
     groups: tuple[tuple[str, ...], ...]
-    """The levels of each bin, commonest first. Rare levels are not kept."""
+    """The levels of each bin, in their order or else commonest first. Rare levels are not kept."""
     other: int
     """The bin of every level that is not listed: those too rare to stand alone, and new ones."""
     specials: tuple[str, ...]
     counts: Floats
     order: tuple[str, ...] = ()
     """If the levels have an order, those of `groups` in it. Any others are dropped from it."""
+    joined: Joined = ()
 
     def __post_init__(self) -> None:
         if self.order:
@@ -91,6 +100,7 @@ class CategoryBins:
             or not 0 <= self.other < self.n_bins
         ):
             raise InputError("The counts of a column do not match its bins.")
+        _check_joined(self)
 
     @property
     def n_bins(self) -> int:
@@ -109,7 +119,7 @@ class CategoryBins:
     def labels(self) -> list[str]:
         names = [levels_text(group, _LEVELS_SHOWN) for group in self.groups]
         names[self.other] = f"{names[self.other]} or other" if self.groups[self.other] else "other"
-        return [*names, *(f"= {level}" for level in self.specials), "missing"]
+        return _slot_labels(names, self.specials, self.joined)
 
     def typical_values(self) -> Array:
         firsts = [group[0] if group else "other" for group in self.groups]
@@ -117,6 +127,40 @@ class CategoryBins:
 
 
 ColumnBins: TypeAlias = NumberBins | CategoryBins
+
+
+def _check_joined(bins: ColumnBins) -> None:
+    hosts = dict(bins.joined)
+    for slot, host in bins.joined:
+        in_range = 0 <= host < slot and bins.n_bins <= slot < len(bins.counts)
+        if not in_range or host in hosts or len(hosts) < len(bins.joined):
+            raise InputError("The shared bins of a column do not match its slots.")
+
+
+def _slot_labels(ordinary: list[str], specials: Sequence[str], joined: Joined) -> list[str]:
+    labels = [*ordinary, *(f"= {value}" for value in specials), "missing"]
+    for slot, host in sorted(joined):
+        labels[host] += f" or {labels[slot].removeprefix('= ')}"
+    for slot, host in joined:
+        labels[slot] = labels[host]
+    return labels
+
+
+def host_slots(bins: ColumnBins) -> Ints:
+    """Return the first slot of the bin that each slot is in."""
+    hosts = np.arange(len(bins.counts))
+    for slot, host in bins.joined:
+        hosts[slot] = host
+    return hosts
+
+
+def pooled_counts(bins: ColumnBins) -> Floats:
+    """Return, for each slot, the counts of the whole bin that it is in."""
+    if not bins.joined:
+        return bins.counts
+    hosts, pooled = host_slots(bins), np.zeros(bins.counts.shape)
+    np.add.at(pooled, hosts, bins.counts)
+    return pooled[hosts]
 
 
 def schema_for(schema: Schema, bins: Mapping[int, ColumnBins]) -> Schema:
@@ -161,10 +205,17 @@ def levels_text(levels: Sequence[str], most: int | None = None) -> str:
 
 
 def slot_codes(bins: ColumnBins) -> Codes:
-    """Return the ordinal code of each slot: from 0, and -1 for missing."""
+    """Return the ordinal code of each slot: from 0, and -1 for a bin of missing alone."""
     codes = np.arange(len(bins.counts), dtype=np.int32)
+    for slot, _ in bins.joined:
+        codes[slot:] -= 1
     codes[-1] = MISSING
-    return codes
+    return codes[host_slots(bins)] if bins.joined else codes
+
+
+def by_code(bins: ColumnBins, by_slot: Array) -> Array:
+    """Turn a value for each slot into one for each code. The last is that of missing."""
+    return np.delete(by_slot, [slot for slot, _ in bins.joined if slot < len(by_slot) - 1])
 
 
 class Encoder:

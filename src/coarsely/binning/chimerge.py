@@ -2,21 +2,23 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 from scipy.special import chdtri
 
 from coarsely.binning.base import Binner
+from coarsely.binning.constraints import Direction, merged_to_fit, read_constraints
 from coarsely.binning.cutting import Cells, Cuts, Method, quantile_grid
 from coarsely.binning.encodings import Encoding
 from coarsely.binning.equal_width import equal_widths
+from coarsely.binning.sharing import MergeMissing
 from coarsely.core.checks import check_choice, check_int, check_real, refuse
 from coarsely.core.kernels import kernel
 from coarsely.core.limits import MAX_BINS
 from coarsely.core.threads import map_threads
 from coarsely.core.types import Floats, Ints, Name
-from coarsely.counts.cuts import quantile_cuts, short_decimals
+from coarsely.counts.cuts import quantile_cuts, short_decimals, without_noise
 from coarsely.counts.dataset import Dataset
 from coarsely.data.precision import at_both_widths
 from coarsely.data.specials import SpecialValues
@@ -38,6 +40,9 @@ class Chi2Binning(Binner):
         initial_bins: How many bins merging starts from.
         initial_strategy: "uniform" (equal widths), "quantile", "unique" (a bin for each distinct
             value), or "auto": uniform, unless that puts over half of the rows in one bin.
+        monotonic: "increasing", "decreasing" or "auto" merges the bins that go against that
+            direction. A dict gives it by column.
+        min_events: The fewest events in a bin, and likewise the fewest rows of any other class.
 
     Examples:
         >>> from sklearn.datasets import load_iris
@@ -54,10 +59,14 @@ class Chi2Binning(Binner):
         initial_bins: int = 10,
         initial_strategy: Literal["auto", "uniform", "quantile", "unique"] = "auto",
         *,
+        monotonic: Direction | dict[Name, Direction] = None,
+        min_events: int | float = 0,
         guidance_columns: Name | list[Name] | None = None,
         preserve_dataframe: bool = False,
         special_values: SpecialValues = None,
         encode: Encoding = "ordinal",
+        merge_missing: MergeMissing = None,
+        cuts: dict[Name, Any] | None = None,
         weighting: WeightingOption = "auto",
         n_jobs: int | None = None,
     ) -> None:
@@ -66,8 +75,17 @@ class Chi2Binning(Binner):
         self.alpha = alpha
         self.initial_bins = initial_bins
         self.initial_strategy = initial_strategy
+        self.monotonic = monotonic
+        self.min_events = min_events
         super().__init__(
-            guidance_columns, preserve_dataframe, special_values, encode, weighting, n_jobs
+            guidance_columns,
+            preserve_dataframe,
+            special_values,
+            encode,
+            n_jobs,
+            weighting,
+            merge_missing,
+            cuts,
         )
 
     def method(self) -> Method:
@@ -82,14 +100,16 @@ class Chi2Binning(Binner):
 
         def choose(cells: Cells) -> Ints:
             critical = chdtri(np.count_nonzero(cells.totals) - 1, alpha) * cells.design_effect
-            return chimerge(cells.table.copy(), min_bins, max_bins, critical)
+            return merged_to_fit(cells, chimerge(cells.table.copy(), min_bins, max_bins, critical))
 
+        lay: Callable[[Dataset, Floats], Cuts] = partial(equal_widths, n_bins=n_cells)
         if start == "unique":
-            return Method("classes", partial(_from_every_value, choose=choose), choose)
-        if start == "quantile":
-            return Method("classes", quantile_grid(n_cells), choose)
+            lay = partial(_from_every_value, choose=choose)
+        elif start == "quantile":
+            lay = quantile_grid(n_cells)
         relay = partial(_quantiles_where_lopsided, n_cells=n_cells) if start == "auto" else None
-        return Method("classes", partial(equal_widths, n_bins=n_cells), choose, relay)
+        asked = read_constraints(self.monotonic, self.min_events)
+        return Method("classes", lay, choose, relay, constraints=asked)
 
 
 def _quantiles_where_lopsided(data: Dataset, tables: dict[int, Floats], n_cells: int) -> Cuts:
@@ -113,8 +133,8 @@ def _from_every_value(data: Dataset, ranges: Floats, choose: Callable[[Cells], I
         lows, highs = values[opening - 1], values[opening]
         if data.schema.kinds[j] != "number":
             return short_decimals(lows, highs)
-        middles = lows / 2 + highs / 2
-        return np.where(middles > lows, middles, highs)
+        middles = without_noise(lows / 2 + highs / 2, float(np.abs(values).max()))
+        return np.where((lows < middles) & (middles <= highs), middles, highs)
 
     found = map_threads(midpoints, data.numeric, data.n_jobs, 30 * data.n_rows * len(data.numeric))
     return dict(zip(data.numeric, found, strict=True))

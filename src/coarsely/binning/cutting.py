@@ -1,7 +1,8 @@
 """The steps of every method: lay cuts, count the cells between them, choose which cuts to keep."""
 
+import math
 from collections.abc import Callable, Collection, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property, partial
 from typing import Any
 
@@ -12,15 +13,15 @@ from coarsely.binning.levels import (
     Grouping,
     bins_of_groups,
     commonest_alone,
+    cut_as_numbers,
     group_levels,
-    in_order_of_outcome,
 )
 from coarsely.core.errors import ParameterError
 from coarsely.core.limits import MAX_BINS, check_limit
 from coarsely.core.threads import map_threads
 from coarsely.core.types import Floats, Ints, Name
-from coarsely.counts.cuts import quantile_cuts
-from coarsely.counts.dataset import Dataset
+from coarsely.counts.cuts import outer_cuts, quantile_cuts
+from coarsely.counts.dataset import Dataset, KeyedCounts
 from coarsely.counts.identifiers import running_numbers
 from coarsely.data.categories import level_text
 from coarsely.data.columns import as_days
@@ -41,6 +42,10 @@ class Cells:
     """False for levels, whose order is only that of their outcome."""
     design_effect: float = 1.0
     """A test of significance divides the counts by this."""
+    shape: str | None = None
+    """The shape that the user asks of this column's rates, such as "increasing"."""
+    min_events: float = 0
+    """The least weight of each class in a bin."""
 
     @cached_property
     def weights(self) -> Floats:
@@ -50,6 +55,15 @@ class Cells:
         """Turn a least bin size, a share below 1 or else a number of rows, into a weight."""
         total = float(self.target.weights(self.totals[None])[0])
         return (size * total if size < 1 else size) * (1 - 1e-12)
+
+
+@dataclass(frozen=True)
+class Constraints:
+    """What `Cells` passes on: a shape, other shapes by column, and the fewest events."""
+
+    shape: str | None = None
+    by_column: Mapping[Name, str | None] = field(default_factory=dict)
+    min_events: float = 0
 
 
 @dataclass(frozen=True)
@@ -69,6 +83,7 @@ class Method:
     """Edges and groups set by hand."""
     cost: float = 0
     """About how many values `choose` touches for one column, if that is worth a thread."""
+    constraints: Constraints = Constraints()
 
 
 def fit_columns(
@@ -76,23 +91,31 @@ def fit_columns(
     method: Method,
     specials: Sequence[list[Any]],
     only: Collection[int] | None = None,
+    edits: Mapping[Name, Sequence[Any]] | None = None,
 ) -> dict[int, ColumnBins]:
-    """Return the bins of each column, or of `only` some, in order of position."""
-    wanted = range(len(data.schema.names)) if only is None else only
-    given = {data.schema.position(name): edges for name, edges in (method.given or {}).items()}
+    """Return the bins of each column, or of `only` some, in order of position.
+
+    `edits` holds the interior cuts, or the groups, of the columns that the method leaves alone.
+    """
+    schema = data.schema
+    wanted = set(range(len(schema.names)) if only is None else only)
+    given = {schema.position(name): edges for name, edges in (method.given or {}).items()}
+    for name, own in (edits or {}).items():
+        is_number = schema.kind(name) != "category"
+        given[schema.position(name)] = [None, *own, None] if is_number else own
+    chooser = _Chooser(data, method)
     columns: dict[int, ColumnBins] = {}
     if numeric := [j for j in data.numeric if j in wanted]:
-        columns |= _fit_numbers(data, method, numeric, given)
-    texts = {j: set(map(level_text, specials[j])) for j in set(wanted).difference(numeric)}
-    groups = {j: _given_groups(data.schema.names[j], given[j]) for j in texts if j in given}
+        columns |= _fit_numbers(data, method, chooser, numeric, given)
+    texts = {j: set(map(level_text, specials[j])) for j in sorted(wanted.difference(numeric))}
+    groups = {j: _given_groups(schema.names[j], given[j]) for j in texts if j in given}
     named = {j: texts[j].union(*groups.get(j, ())) for j in texts}
-    for j, counts in data.count_levels(wanted, named).items():
+    for j, counts in data.count_levels(texts, named).items():
         if j in groups:
             columns[j] = bins_of_groups(counts, groups[j], texts[j])
         else:
-            grouping = _grouping(data, method, counts.table.sum(axis=0))
-            columns[j] = group_levels(counts, texts[j], data.target, grouping)
-    return {j: columns[j] for j in wanted}
+            columns[j] = group_levels(counts, texts[j], data.target, chooser.grouping(j, counts))
+    return {j: columns[j] for j in sorted(wanted)}
 
 
 def quantile_grid(n_cells: int) -> Callable[[Dataset, Floats], Cuts]:
@@ -104,58 +127,98 @@ def manual_method(given: Mapping[Name, Sequence[Any]]) -> Method:
     return Method("optional", lay=lambda data, ranges: {}, given=given)
 
 
+class _Chooser:
+    """Shows a method each column's cells, with the constraints on that column."""
+
+    def __init__(self, data: Dataset, method: Method) -> None:
+        self.data, self.method, asked = data, method, method.constraints
+        self.shapes = {data.schema.position(name): way for name, way in asked.by_column.items()}
+        if asked.min_events and data.target.task != "classes":
+            raise ParameterError("min_events needs a target of classes, and this one has amounts.")
+
+    def choose(self, j: int, totals: Floats, table: Floats, ordered: bool) -> Ints:
+        assert self.method.choose is not None
+        asked, effect = self.method.constraints, self.data.weighting.design_effect
+        shape, min_events = self.shapes.get(j, asked.shape), asked.min_events * (1 - 1e-12)
+        cells = Cells(table, totals, self.data.target, ordered, effect, shape, min_events)
+        return self.method.choose(cells)
+
+    def merge_cells(
+        self, j: int, cuts: Floats, table: Floats, whole: bool
+    ) -> tuple[Floats, Floats]:
+        """Return the cuts that a numeric column keeps, none if it stays `whole`, and its counts."""
+        n_cells = len(cuts) + 1
+        filled = self.data.target.weights(table[:n_cells]).nonzero()[0]
+        opening = filled[:0]
+        if len(filled) > 1 and not whole:
+            opening = filled[self.choose(j, table.sum(axis=0), table[filled], True)]
+        starts = np.concatenate([[0], opening, np.arange(n_cells, len(table))])
+        return cuts[opening - 1], np.add.reduceat(table, starts)
+
+    def grouping(self, j: int, counts: KeyedCounts) -> Grouping:
+        if self.method.choose is None:
+            return commonest_alone(self.data.target, self.method.n_groups)
+        if not counts.order and self.shapes.get(j) in (
+            "increasing",
+            "decreasing",
+            "peak",
+            "valley",
+        ):
+            raise ParameterError(
+                f"The levels of column {self.data.schema.names[j]!r} have no order, so it cannot "
+                f"be {self.shapes[j]!r}. Make it an ordered category."
+            )
+        return cut_as_numbers(self.data.target, partial(self.choose, j, counts.table.sum(axis=0)))
+
+
 def _fit_numbers(
-    data: Dataset, method: Method, columns: list[int], given: dict[int, Sequence[Any]]
+    data: Dataset,
+    method: Method,
+    chooser: _Chooser,
+    columns: list[int],
+    given: dict[int, Sequence[Any]],
 ) -> dict[int, ColumnBins]:
-    ranges = data.ranges()
-    cuts = method.lay(data, ranges)
+    ranges, free = data.ranges(), [j for j in columns if j not in given]
+    laid = method.lay(data, ranges) if free else {}
     ranges[:, ranges[0] > ranges[1]] = np.nan
+    below, above = outer_cuts(*ranges) if method.choose else np.full(ranges.shape, np.nan)
+
+    def widened(found: Cuts) -> Cuts:
+        """Give the infinities cells of their own, for a method that chooses among cells."""
+        both = {
+            j: np.concatenate([below[j, None], found[j], above[j, None]])
+            for j in free
+            if j in found
+        }
+        return {j: own[own == own] for j, own in both.items()}
+
+    cuts = widened(laid)
     for j in columns:
         if j not in cuts:
             edges = _given_edges(data, j, given.get(j), ranges[:, j])
             cuts[j], ranges[:, j] = edges[1:-1], edges[[0, -1]]
     tables = data.count(cuts)
     if method.relay is not None:
-        second_try = method.relay(data, tables)
+        second_try = widened(method.relay(data, tables))
         cuts, tables = cuts | second_try, tables | data.count(second_try)
 
     # In rows that are sorted by label, a key would seem to predict it. It gets a single bin.
-    keys = running_numbers(data, columns) if method.choose else []
+    keys = running_numbers(data, free) if method.choose else []
 
     def finish(j: int) -> ColumnBins:
-        kept, table = cuts[j], tables[j]
-        if method.choose is not None:
-            choose = (lambda _: np.empty(0, np.int64)) if j in keys else method.choose
-            kept, table = _merge_cells(kept, table, data, choose)
+        kept, table, (low, high) = cuts[j], tables[j], ranges[:, j]
+        if method.choose is not None and j not in given:
+            kept, table = chooser.merge_cells(j, kept, table, whole=j in keys)
+            if len(kept):  # the cut beside an infinity lies beyond the finite values
+                low, high = min(low, math.nextafter(kept[0], -math.inf)), max(high, kept[-1])
         edges = np.empty(len(kept) + 2)
-        edges[0], edges[1:-1], edges[-1] = ranges[0, j], kept, ranges[1, j]
+        edges[0], edges[1:-1], edges[-1] = low, kept, high
         kind = data.schema.kinds[j]
         assert kind != "category"
         return NumberBins(kind, edges, np.array(data.specials[j]), table)
 
     finished = map_threads(finish, columns, data.n_jobs, method.cost * len(columns))
     return dict(zip(columns, finished, strict=True))
-
-
-def _merge_cells(
-    cuts: Floats, table: Floats, data: Dataset, choose: Callable[[Cells], Ints]
-) -> tuple[Floats, Floats]:
-    n_cells, target, effect = len(cuts) + 1, data.target, data.weighting.design_effect
-    filled = target.weights(table[:n_cells]).nonzero()[0]
-    opening = filled[:0]
-    if len(filled) > 1:
-        opening = filled[choose(Cells(table[filled], table.sum(axis=0), target, True, effect))]
-    starts = np.concatenate([[0], opening, np.arange(n_cells, len(table))])
-    return cuts[opening - 1], np.add.reduceat(table, starts)
-
-
-def _grouping(data: Dataset, method: Method, totals: Floats) -> Grouping:
-    target, effect = data.target, data.weighting.design_effect
-    if (choose := method.choose) is None:
-        return commonest_alone(target, method.n_groups)
-    return in_order_of_outcome(
-        target, lambda table: choose(Cells(table, totals, target, False, effect))
-    )
 
 
 def _given_groups(name: Name, groups: Sequence[Any]) -> list[tuple[str, ...]]:

@@ -6,7 +6,7 @@ from typing import Any, Literal, TypeAlias, get_args
 
 import numpy as np
 
-from coarsely.binning.bins import ColumnBins, Encoder, slot_codes
+from coarsely.binning.bins import ColumnBins, Encoder, by_code, slot_codes
 from coarsely.binning.tables import evidence, slots_in_use
 from coarsely.core.errors import InputError
 from coarsely.core.limits import MAX_OUTPUT_BYTES, check_limit
@@ -43,7 +43,9 @@ class BinnedColumns:
         codes = self._ordinal_encoder(table, n_jobs)
         pairs = zip(self.columns, codes, strict=True)
         if encoding == "label":
-            return np.array([np.array(bins.labels(), object).take(row) for bins, row in pairs])
+            return np.array(
+                [by_code(b, np.array(b.labels(), object)).take(row) for b, row in pairs]
+            )
         return codes
 
     def output_names(self, names: list[Any], encoding: Encoding) -> list[Any]:
@@ -70,10 +72,10 @@ class BinnedColumns:
                 codes = np.where(flags.any(axis=0), known[flags.argmax(axis=0)], -1)
             else:
                 codes, encoded = encoded[0], encoded[1:]
-            unknown = codes[~np.isin(codes, slot_codes(bins))]
+            unknown = codes[~np.isin(codes, [*slot_codes(bins), -1])]
             if len(unknown):
                 raise InputError(f"{unknown[0]} is not a code of the column {len(decoded)}.")
-            decoded.append(bins.typical_values()[codes.astype(np.intp)])
+            decoded.append(by_code(bins, bins.typical_values())[codes.astype(np.intp)])
         return decoded
 
     def _onehot(self, table: Table, n_jobs: int | None) -> Array:

@@ -1,8 +1,11 @@
 """Bins that hold equal numbers of rows."""
 
+from typing import Any
+
 from coarsely.binning.base import Binner
 from coarsely.binning.cutting import Method
 from coarsely.binning.encodings import Encoding
+from coarsely.binning.sharing import MergeMissing
 from coarsely.core.checks import check_int
 from coarsely.core.limits import MAX_BINS
 from coarsely.core.types import Name
@@ -28,12 +31,21 @@ class EqualFrequencyBinning(Binner):
         preserve_dataframe: bool = False,
         special_values: SpecialValues = None,
         encode: Encoding = "ordinal",
+        merge_missing: MergeMissing = None,
+        cuts: dict[Name, Any] | None = None,
         weighting: WeightingOption = "auto",
         n_jobs: int | None = None,
     ) -> None:
         self.n_bins = n_bins
         super().__init__(
-            guidance_columns, preserve_dataframe, special_values, encode, weighting, n_jobs
+            guidance_columns,
+            preserve_dataframe,
+            special_values,
+            encode,
+            n_jobs,
+            weighting,
+            merge_missing,
+            cuts,
         )
 
     def method(self) -> Method:

@@ -1,12 +1,14 @@
 """Bins of equal width."""
 
 from functools import partial
+from typing import Any
 
 import numpy as np
 
 from coarsely.binning.base import Binner
 from coarsely.binning.cutting import Cuts, Method
 from coarsely.binning.encodings import Encoding
+from coarsely.binning.sharing import MergeMissing
 from coarsely.core.checks import check_int
 from coarsely.core.limits import MAX_BINS, MAX_TABLE_CELLS, check_limit
 from coarsely.core.types import MICROSECONDS_PER_DAY, Floats, Name
@@ -32,12 +34,21 @@ class EqualWidthBinning(Binner):
         preserve_dataframe: bool = False,
         special_values: SpecialValues = None,
         encode: Encoding = "ordinal",
+        merge_missing: MergeMissing = None,
+        cuts: dict[Name, Any] | None = None,
         weighting: WeightingOption = "auto",
         n_jobs: int | None = None,
     ) -> None:
         self.n_bins = n_bins
         super().__init__(
-            guidance_columns, preserve_dataframe, special_values, encode, weighting, n_jobs
+            guidance_columns,
+            preserve_dataframe,
+            special_values,
+            encode,
+            n_jobs,
+            weighting,
+            merge_missing,
+            cuts,
         )
 
     def method(self) -> Method:

@@ -1,6 +1,7 @@
 """One-dimensional k-means, solved exactly."""
 
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -8,6 +9,7 @@ from coarsely.binning.base import Binner
 from coarsely.binning.cutting import Cuts, Method, quantile_grid
 from coarsely.binning.encodings import Encoding
 from coarsely.binning.equal_width import equal_widths
+from coarsely.binning.sharing import MergeMissing
 from coarsely.core.checks import check_int
 from coarsely.core.kernels import kernel
 from coarsely.core.limits import MAX_BINS, MAX_TABLE_CELLS, check_limit
@@ -41,12 +43,21 @@ class KMeansBinning(Binner):
         preserve_dataframe: bool = False,
         special_values: SpecialValues = None,
         encode: Encoding = "ordinal",
+        merge_missing: MergeMissing = None,
+        cuts: dict[Name, Any] | None = None,
         weighting: WeightingOption = "auto",
         n_jobs: int | None = None,
     ) -> None:
         self.n_bins = n_bins
         super().__init__(
-            guidance_columns, preserve_dataframe, special_values, encode, weighting, n_jobs
+            guidance_columns,
+            preserve_dataframe,
+            special_values,
+            encode,
+            n_jobs,
+            weighting,
+            merge_missing,
+            cuts,
         )
 
     def method(self) -> Method:

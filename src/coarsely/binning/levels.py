@@ -7,14 +7,16 @@ import numpy as np
 
 from coarsely.binning.bins import CategoryBins
 from coarsely.core.types import Flags, Floats, Ints
+from coarsely.counts.cuts import quantile_boundaries
 from coarsely.counts.dataset import KeyedCounts
 from coarsely.data.outcome import Target
 
 RARE_ROWS, RARE_SHARE = 20, 0.02
 """A level with fewer rows than the first, and at most the second share of all rows, is rare."""
 
-Grouping = Callable[[Sequence[str | None], Floats], Sequence[Sequence[int]]]
-"""Takes levels (None is the pool of rare ones) with their counts; lists each group's positions."""
+Grouping = Callable[[Sequence[str | None], Floats, bool], Sequence[Sequence[int]]]
+"""Takes levels (None is the pool of rare ones), their counts, and whether they come in an order of
+their own. Lists the positions of each group."""
 
 
 def is_rare(sizes: Floats) -> Flags:
@@ -34,14 +36,29 @@ def group_levels(
     if rare.any():
         names, cells = [*names, None], np.vstack([cells, table[rare].sum(axis=0)])
 
-    sizes = target.weights(cells)
-    members = [sorted(group, key=lambda i: -sizes[i]) for group in grouping(names, cells)]
+    ranks = {level: rank for rank, level in enumerate(counts.order)}
+    ordered = bool(ranks) and all(level in ranks for level in levels[~special])
+    if ordered:
+        places = [ranks[level] for level in levels[alone]]
+        if rare.any():
+            pool = [ranks[level] for level in levels[rare]]
+            places.append(_weighted_median(np.array(pool), target.weights(table[rare])))
+        order = np.argsort(places)
+        names, cells = [names[i] for i in order], cells[order]
+
+    keys = np.arange(len(cells)) if ordered else -target.weights(cells)
+    members = [sorted(group, key=lambda i: keys[i]) for group in grouping(names, cells, ordered)]
     other = next((g for g, group in enumerate(members) if None in [names[i] for i in group]), None)
     if other is None:
         other, members = len(members), [*members, []]
     groups = tuple(tuple(names[i] for i in group if names[i] is not None) for group in members)
     rows = [*(cells[group].sum(axis=0) for group in members), *table[special], counts.table[-1]]
     return CategoryBins(groups, other, tuple(levels[special]), np.array(rows), counts.order)
+
+
+def _weighted_median(values: Ints, weights: Floats) -> int:
+    order = np.argsort(values)
+    return int(values[order][weights[order].cumsum().searchsorted(weights.sum() / 2)])
 
 
 def bins_of_groups(
@@ -54,25 +71,31 @@ def bins_of_groups(
     return bins
 
 
-def in_order_of_outcome(target: Target, choose: Callable[[Floats], Ints]) -> Grouping:
-    """Order the levels by outcome, and let a method for numbers `choose` where to cut the order."""
+def cut_as_numbers(target: Target, choose: Callable[[Floats, bool], Ints]) -> Grouping:
+    """Let a method for numbers `choose` where to cut the levels' order, or their outcome's."""
 
-    def grouping(names: Sequence[str | None], cells: Floats) -> list[list[int]]:
+    def grouping(names: Sequence[str | None], cells: Floats, ordered: bool) -> list[list[int]]:
         if not names:
             return []
-        order = _outcome_order(cells, target)
-        ends = [0, *choose(cells[order]), len(order)]
+        order = np.arange(len(cells)) if ordered else _outcome_order(cells, target)
+        ends = [0, *choose(cells[order], ordered), len(order)]
         return [order[start:stop].tolist() for start, stop in pairwise(ends)]
 
     return grouping
 
 
 def commonest_alone(target: Target, n_bins: int) -> Grouping:
-    """Give each level a bin. If they are too many, all but the commonest share one."""
+    """Give each level a bin. If they are too many, all but the commonest share one.
 
-    def grouping(names: Sequence[str | None], cells: Floats) -> list[list[int]]:
+    Too many ordered levels are cut into runs of equal weight.
+    """
+
+    def grouping(names: Sequence[str | None], cells: Floats, ordered: bool) -> list[list[int]]:
         if len(names) <= n_bins:
             return [[i] for i in range(len(names))]
+        if ordered:
+            opening = quantile_boundaries(np.array(target.weights(cells)), n_bins)
+            return [run.tolist() for run in np.split(np.arange(len(names)), opening)]
         weights = np.where([name is None for name in names], -1, target.weights(cells))
         order = np.argsort(-weights, kind="stable").tolist()
         return [*([i] for i in sorted(order[: n_bins - 1])), order[n_bins - 1 :]]

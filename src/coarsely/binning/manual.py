@@ -6,6 +6,7 @@ from typing import Any
 from coarsely.binning.base import Binner
 from coarsely.binning.cutting import Method, manual_method
 from coarsely.binning.encodings import Encoding
+from coarsely.binning.sharing import MergeMissing
 from coarsely.core.checks import refuse
 from coarsely.core.types import Name
 from coarsely.data.specials import SpecialValues
@@ -32,12 +33,21 @@ class ManualBinning(Binner):
         preserve_dataframe: bool = False,
         special_values: SpecialValues = None,
         encode: Encoding = "ordinal",
+        merge_missing: MergeMissing = None,
+        cuts: dict[Name, Any] | None = None,
         weighting: WeightingOption = "auto",
         n_jobs: int | None = None,
     ) -> None:
         self.bin_edges = bin_edges
         super().__init__(
-            guidance_columns, preserve_dataframe, special_values, encode, weighting, n_jobs
+            guidance_columns,
+            preserve_dataframe,
+            special_values,
+            encode,
+            n_jobs,
+            weighting,
+            merge_missing,
+            cuts,
         )
 
     def method(self) -> Method:

@@ -3,12 +3,22 @@
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
+from scipy.special import chdtri
 
 from coarsely.binning.base import Binner
+from coarsely.binning.constraints import (
+    BinSize,
+    Direction,
+    check_size,
+    least_weight,
+    read_constraints,
+)
 from coarsely.binning.cutting import Cells, Cuts, Method, quantile_grid
 from coarsely.binning.encodings import Encoding
+from coarsely.binning.sharing import MergeMissing
 from coarsely.binning.tree import FINE_CELLS, tree_splits
 from coarsely.core.checks import check_choice, check_int, check_real, refuse
+from coarsely.core.errors import ParameterError
 from coarsely.core.kernels import kernel
 from coarsely.core.limits import MAX_BINS
 from coarsely.core.types import Floats, Ints, Name
@@ -19,11 +29,16 @@ from coarsely.data.specials import SpecialValues
 from coarsely.data.weighting import WeightingOption
 
 _QUANTILES, _MOST_LEAVES, _CELLS_OF_LONG_TABLES = 100, 50, 256
+_TURN_STATISTIC = 16.0
+"""The chi-square that a turn must add to the best bins without one."""
+
+Shape: TypeAlias = Direction | Literal["mostly", "peak", "valley"]
 _Rates: TypeAlias = tuple[Floats, Floats, float]
 
 # The directions that the rate takes, in turn. Where there are several shapes the best is kept.
 _SHAPES: dict[str | None, list[tuple[float, ...]]] = {
     "auto": [(1.0,), (-1.0,)],
+    "mostly": [(1.0,), (-1.0,), (1.0, -1.0), (-1.0, 1.0)],
     "increasing": [(1.0,)],
     "decreasing": [(-1.0,)],
     "peak": [(1.0, -1.0)],
@@ -42,9 +57,15 @@ class OptimalBinning(Binner):
     Args:
         max_bins: The most bins that a column gets.
         min_bin_size: The least size of a bin: a share of all rows if below 1, or else a number.
+            "auto" is 5%, or less in a column that is nearly all missing or one value.
         monotonic: The shape of the event rate: "increasing", "decreasing", "auto" for the better
-            of those (or no shape, with many classes), "peak", "valley" or None.
+            of those (or no shape, with many classes), "peak", "valley" or None. "mostly" is as
+            "auto", but takes a peak or a valley on strong evidence. A dict gives the shape by
+            column, and "auto" to the rest.
         target_type: With "auto", a target of fractions or of over 20 numbers is continuous.
+        min_events: The fewest events in a bin, and likewise the fewest rows of any other class.
+        alpha: With two classes, each cut must add as much information value as a chi-square test
+            at this level asks of a cut that was fixed beforehand. Lower gives fewer bins.
 
     Examples:
         >>> x = np.arange(100).reshape(-1, 1)
@@ -55,14 +76,18 @@ class OptimalBinning(Binner):
     def __init__(
         self,
         max_bins: int = 10,
-        min_bin_size: int | float = 0.05,
-        monotonic: Literal["auto", "increasing", "decreasing", "peak", "valley"] | None = "auto",
+        min_bin_size: BinSize = "auto",
+        monotonic: Shape | dict[Name, Shape] = "auto",
         target_type: Literal["auto", "classes", "continuous"] = "auto",
         *,
+        min_events: int | float = 0,
+        alpha: float | None = None,
         guidance_columns: Name | list[Name] | None = None,
         preserve_dataframe: bool = False,
         special_values: SpecialValues = None,
         encode: Encoding = "ordinal",
+        merge_missing: MergeMissing = None,
+        cuts: dict[Name, Any] | None = None,
         weighting: WeightingOption = "auto",
         n_jobs: int | None = None,
     ) -> None:
@@ -70,24 +95,36 @@ class OptimalBinning(Binner):
         self.min_bin_size = min_bin_size
         self.monotonic = monotonic
         self.target_type = target_type
+        self.min_events = min_events
+        self.alpha = alpha
         super().__init__(
-            guidance_columns, preserve_dataframe, special_values, encode, weighting, n_jobs
+            guidance_columns,
+            preserve_dataframe,
+            special_values,
+            encode,
+            n_jobs,
+            weighting,
+            merge_missing,
+            cuts,
         )
 
     def method(self) -> Method:
         max_bins = check_int("max_bins", self.max_bins, 1, MAX_BINS)
-        size = check_real("min_bin_size", self.min_bin_size, 0)
-        check_choice("monotonic", self.monotonic, _SHAPES)
+        size = check_size("min_bin_size", self.min_bin_size)
+        asked = read_constraints(self.monotonic, self.min_events, "auto", _SHAPES)
         check_choice("target_type", self.target_type, ["auto", "classes", "continuous"])
+        alpha = None if self.alpha is None else check_real("alpha", self.alpha, 0, 1, strict=True)
+        critical = 0.0 if alpha is None else float(chdtri(1, alpha))
 
         def choose(cells: Cells) -> Ints:
-            if cells.target.n_columns > 2 and self.monotonic not in ("auto", None):
-                refuse("monotonic", '"auto" or None with more than two classes', self.monotonic)
-            has_shape = cells.ordered and cells.target.n_columns == 2
-            shapes = _SHAPES[self.monotonic if has_shape else None]
-            return _optimal_bins(cells, max_bins, cells.least_weight(size), shapes)
+            if cells.target.n_columns > 2 and cells.shape not in ("auto", None):
+                refuse("monotonic", '"auto" or None with more than two classes', cells.shape)
+            if (critical or cells.shape == "mostly") and len(cells.target.classes) != 2:
+                raise ParameterError('alpha and monotonic="mostly" need a target of two classes.')
+            return _optimal_bins(cells, max_bins, least_weight(cells, size), critical)
 
-        return Method(self.target_type, _fine_grid, choose, cost=_QUANTILES**2 * 10)
+        cost = _QUANTILES**2 * 10
+        return Method(self.target_type, _fine_grid, choose, cost=cost, constraints=asked)
 
 
 def _fine_grid(data: Dataset, ranges: Floats) -> Cuts:
@@ -96,7 +133,7 @@ def _fine_grid(data: Dataset, ranges: Floats) -> Cuts:
     return quantile_grid(n_cells)(data, ranges)
 
 
-def _optimal_bins(cells: Cells, max_bins: int, least: float, shapes: list[Any]) -> Ints:
+def _optimal_bins(cells: Cells, max_bins: int, least: float, critical: float) -> Ints:
     sizes = cells.weights
     opens = np.zeros(len(sizes), bool)
     opens[tree_splits(cells, len(sizes), max(least, sizes.sum() / _MOST_LEAVES))] = True
@@ -107,20 +144,29 @@ def _optimal_bins(cells: Cells, max_bins: int, least: float, shapes: list[Any]) 
     np.add.reduceat(sizes, starts).cumsum(out=mass[1:])
     table[:, 1].cumsum(out=sums[1:])
     if cells.target.task == "classes":
-        values, noise = run_values(table, cells.totals, least), 1e-15
+        values, noise = run_values(table, cells.totals, least, cells.min_events), 1e-15
     else:
         noise = (1e-11 * sums[-1]) ** 2 / mass[-1]  # what rounding can explain of a constant
         sums -= mass * (sums[-1] / mass[-1])
         weights, gaps = mass - mass[:, None], sums - sums[:, None]
         values = np.full(weights.shape, -np.inf)
         np.divide(gaps**2, weights, out=values, where=(weights >= least) & (weights > 0))
-    best, toll = (0.0, starts[:0]), max(1e-12 * values.max(), noise)  # a bin must truly add
-    for shape in map(np.array, shapes):
+    toll, turn = max(1e-12 * values.max(), noise), 0.0  # a bin must truly add
+    if critical or cells.shape == "mostly":
+        # For weak effects, a chi-square statistic is the information value over this unit.
+        unit = cells.design_effect * float((1 / cells.totals).sum())
+        toll = max(toll, critical * unit)
+        turn = _TURN_STATISTIC * unit * (cells.shape == "mostly")
+    has_shape = cells.ordered and cells.target.n_columns == 2
+    best = 0.0, starts[:0]
+    for shape in map(np.array, _SHAPES[cells.shape if has_shape else None]):
+        bar = best[0] + turn * (len(shape) > 1)
         # Not counting the bins is many times faster, and most often gives few enough.
         found = _best_partition(values, mass, sums, shape, toll, 0)
-        if len(found[1]) >= max_bins and found[0] > best[0]:
+        if len(found[1]) >= max_bins and found[0] > bar:
             found = _best_partition(values, mass, sums, shape, toll, max_bins)
-        best = found if found[0] > best[0] else best
+        if found[0] > bar:
+            best, turn = found, turn * (len(shape) == 1)
     return starts[best[1]]
 
 

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from coarsely.binning.bins import ColumnBins, slot_codes
+from coarsely.binning.bins import ColumnBins, pooled_counts, slot_codes
 from coarsely.core.types import Flags, Floats
 from coarsely.counts.evidence import bin_evidence
 from coarsely.data.outcome import Target
@@ -14,31 +14,39 @@ def evidence(bins: ColumnBins, target: Target) -> tuple[Floats, Floats]:
     """Return each slot's WoE and IV, with a column per class if there are more than two.
 
     For a continuous target they are the bin's mean less the overall mean, and the variance that
-    this explains. An empty slot has 0 for both.
+    this explains. An empty slot has 0 for both. Slots that share a bin have its WoE, and the first
+    has its IV.
     """
-    totals = bins.counts.sum(axis=0)
+    counts, totals = pooled_counts(bins), bins.counts.sum(axis=0)
     if target.task == "classes":
-        return bin_evidence(np.array(bins.counts), totals)
-    weights, sums = bins.counts.T
-    shifts = np.nan_to_num(_ratio(sums, weights) - totals[1] / totals[0])
-    return shifts[:, None], (shifts**2 * weights / totals[0])[:, None]
+        woe, value = bin_evidence(np.array(counts), totals)
+    else:
+        weights, sums = counts.T
+        shifts = np.nan_to_num(_ratio(sums, weights) - totals[1] / totals[0])
+        woe, value = shifts[:, None], (shifts**2 * weights / totals[0])[:, None]
+    for slot, _ in bins.joined:
+        value[slot] = 0
+    return woe, value
 
 
 def slots_in_use(bins: ColumnBins) -> Flags:
-    """Mark the slots worth a line or a column: all but special, other or missing with no rows."""
-    used = np.asarray(bins.counts.any(axis=1))
+    """Mark the first slot of each bin, unless it is special, other or missing and has no rows."""
+    used = np.asarray(pooled_counts(bins).any(axis=1))
+    for slot, _ in bins.joined:
+        used[slot] = False
     groups = getattr(bins, "groups", None)
     used[: bins.n_bins] |= True if groups is None else np.array(list(map(bool, groups)))
     return used
 
 
 def bin_table(bins: ColumnBins, target: Target) -> dict[str, Any]:
-    counts, weights = bins.counts, target.weights(bins.counts)
+    counts = pooled_counts(bins)
+    weights = target.weights(counts)
     columns: dict[str, Any] = {
         "code": slot_codes(bins),
         "bin": np.array(bins.labels(), object),
         "count": _whole(weights),
-        "share": weights / weights.sum(),
+        "share": weights / target.weights(bins.counts).sum(),
     }
     if target.task != "none":
         woe, value = evidence(bins, target)

@@ -1,13 +1,22 @@
 """The leaves of a small decision tree on one column."""
 
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 
 from coarsely.binning.base import Binner
+from coarsely.binning.constraints import (
+    BinSize,
+    Direction,
+    check_size,
+    least_weight,
+    merged_to_fit,
+    read_constraints,
+)
 from coarsely.binning.cutting import Cells, Method, quantile_grid
 from coarsely.binning.encodings import Encoding
-from coarsely.core.checks import check_choice, check_int, check_real
+from coarsely.binning.sharing import MergeMissing
+from coarsely.core.checks import check_choice, check_int
 from coarsely.core.kernels import kernel
 from coarsely.core.limits import MAX_DEPTH
 from coarsely.core.types import Floats, Ints, Name
@@ -26,7 +35,11 @@ class TreeBinning(Binner):
     Args:
         max_depth: Levels of splits, so there are at most `2 ** max_depth` bins.
         min_samples_leaf: The least size of a bin: a share if below 1, or else a number of rows.
+            "auto" is 5%, or less in a column that is nearly all missing or one value.
         target_type: With "auto", a target of fractions or of over 20 numbers is continuous.
+        monotonic: "increasing", "decreasing" or "auto" merges the bins that go against that
+            direction. A dict gives it by column.
+        min_events: The fewest events in a bin, and likewise the fewest rows of any other class.
 
     Examples:
         >>> TreeBinning(max_depth=1).fit([[1], [2], [7], [9]], [0.5, 0.4, 3.1, 3.3]).bin_edges_
@@ -36,32 +49,46 @@ class TreeBinning(Binner):
     def __init__(
         self,
         max_depth: int = 3,
-        min_samples_leaf: int | float = 0.05,
+        min_samples_leaf: BinSize = "auto",
         target_type: Literal["auto", "classes", "continuous"] = "auto",
         *,
+        monotonic: Direction | dict[Name, Direction] = None,
+        min_events: int | float = 0,
         guidance_columns: Name | list[Name] | None = None,
         preserve_dataframe: bool = False,
         special_values: SpecialValues = None,
         encode: Encoding = "ordinal",
+        merge_missing: MergeMissing = None,
+        cuts: dict[Name, Any] | None = None,
         weighting: WeightingOption = "auto",
         n_jobs: int | None = None,
     ) -> None:
         self.max_depth = max_depth
         self.min_samples_leaf = min_samples_leaf
         self.target_type = target_type
+        self.monotonic = monotonic
+        self.min_events = min_events
         super().__init__(
-            guidance_columns, preserve_dataframe, special_values, encode, weighting, n_jobs
+            guidance_columns,
+            preserve_dataframe,
+            special_values,
+            encode,
+            n_jobs,
+            weighting,
+            merge_missing,
+            cuts,
         )
 
     def method(self) -> Method:
         depth = check_int("max_depth", self.max_depth, 1, MAX_DEPTH)
-        size = check_real("min_samples_leaf", self.min_samples_leaf, 0)
+        size = check_size("min_samples_leaf", self.min_samples_leaf)
         check_choice("target_type", self.target_type, ["auto", "classes", "continuous"])
 
         def choose(cells: Cells) -> Ints:
-            return tree_splits(cells, depth, cells.least_weight(size))
+            return merged_to_fit(cells, tree_splits(cells, depth, least_weight(cells, size)))
 
-        return Method(self.target_type, quantile_grid(FINE_CELLS), choose)
+        asked = read_constraints(self.monotonic, self.min_events)
+        return Method(self.target_type, quantile_grid(FINE_CELLS), choose, constraints=asked)
 
 
 SupervisedBinning = TreeBinning

@@ -44,13 +44,39 @@ def quantile_cuts(column: Distinct, n_bins: int) -> Floats:
 
 
 def equal_width_cuts(low: float, high: float, n_bins: int) -> Floats:
-    """Return `low + i * width` for i = 1..n_bins-1, in doubles. A constant column has no cuts."""
+    """Return `low + i * width` for i = 1..n_bins-1. A constant column has no cuts."""
     if not low < high:
         return np.empty(0)
     steps = np.arange(1.0, n_bins)
     if math.isinf(high - low):
         return (low / 2 + steps * ((high / 2 - low / 2) / n_bins)) * 2
-    return low + steps * ((high - low) / n_bins)
+    return without_noise(low + steps * ((high - low) / n_bins), max(abs(low), abs(high)))
+
+
+def without_noise(cuts: Floats, size: float) -> Floats:
+    """Undo the rounding of arithmetic on numbers of this size: 14.399999999999999 becomes 14.4."""
+    if not 1e-10 < size < 1e12:  # beyond these, rounding to decimals is itself inexact
+        return cuts
+    rounded = cuts.round(11 - math.floor(math.log10(size))) + 0.0
+    return np.where(np.abs(rounded - cuts) <= 4 * math.ulp(size), rounded, cuts)
+
+
+def outer_cuts(lows: Floats, highs: Floats) -> tuple[Floats, Floats]:
+    """Return the cuts that part each column's finite values from its infinities, below and above.
+
+    `distinct_values` counts an infinity with the nearest end, so no other cut can set it apart. A
+    cut is NaN where there is no room for it, or no finite value.
+    """
+    with np.errstate(over="ignore", invalid="ignore"):
+        steps = np.maximum(np.abs(lows), np.abs(highs))
+        steps[steps == 0] = 1
+        starts, stops = np.append(lows - steps, highs), np.append(lows, highs + steps)
+    roomy = np.isfinite(starts) & np.isfinite(stops) & (starts < stops)
+    # In single precision, a cut just above the highest value could round down to it.
+    starts[len(lows) :] += np.where(roomy[len(lows) :], steps * 1e-3, 0)
+    cuts = np.full(len(starts), np.nan)
+    cuts[roomy] = short_decimals(starts[roomy], stops[roomy])
+    return cuts[: len(lows)], cuts[len(lows) :]
 
 
 @kernel

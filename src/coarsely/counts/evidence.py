@@ -39,12 +39,16 @@ def bin_evidence(table: Floats, totals: Floats) -> tuple[Floats, Floats]:
 
 
 @kernel
-def run_values(table: Floats, totals: Floats, least: float) -> Floats:
-    """Return the IV of each run `table[i:j]` as one bin, or -inf if it weighs under `least`."""
+def run_values(table: Floats, totals: Floats, least: float, min_events: float) -> Floats:
+    """Return the IV of each run `table[i:j]` as one bin.
+
+    It is -inf if the run weighs under `least`, or has under `min_events` of any class.
+    """
     n_cells, n_classes = table.shape
     values = np.full((n_cells + 1, n_cells + 1), -np.inf)
     all_others, rest = _others(totals), np.empty((n_classes, n_cells))
     for i in range(n_cells):
+        values[i, i + 1 :] = 0.0
         for c, others in enumerate(_others(table[i])):
             rest[c, i] = others
     for c in range(1 if n_classes == 2 else 0, n_classes):
@@ -52,9 +56,10 @@ def run_values(table: Floats, totals: Floats, least: float) -> Floats:
             events, others = 0.0, 0.0
             for j in range(i, n_cells):
                 events, others = events + table[j, c], others + rest[c, j]
-                if events + others >= least:
-                    value = _evidence(events, others, totals[c], all_others[c])[1]
-                    values[i, j + 1] = max(values[i, j + 1], 0.0) + value
+                if events + others >= least and min(events, others) >= min_events:
+                    values[i, j + 1] += _evidence(events, others, totals[c], all_others[c])[1]
+                else:
+                    values[i, j + 1] = -np.inf
     return values
 
 

@@ -1,8 +1,8 @@
 """Values such as -999 that are codes, not measurements, and get bins of their own."""
 
 import datetime
-from collections.abc import Iterable, Mapping
-from itertools import islice
+from collections.abc import Callable, Iterable, Mapping
+from itertools import chain, islice
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -20,15 +20,35 @@ from coarsely.data.table import Table
 
 SpecialValues: TypeAlias = list[Any] | tuple[Any, ...] | dict[Name, Any] | None
 
+_GROUP = list | tuple | set | range
+
 
 def special_lists(schema: Schema, special_values: SpecialValues) -> list[list[Any]]:
     """Return each column's special values: one list serves all columns, a dict names them."""
+    return _by_column(schema, special_values, _flattened)
+
+
+def special_groups(schema: Schema, special_values: SpecialValues) -> list[list[Any]]:
+    """Return each column's groups: the lists within its list, whose values share a bin."""
+    return _by_column(
+        schema, special_values, lambda own: [g for g in _as_list(own) if isinstance(g, _GROUP)]
+    )
+
+
+def _by_column(
+    schema: Schema, special_values: SpecialValues, read: Callable[[Any], list[Any]]
+) -> list[list[Any]]:
     if not isinstance(special_values, Mapping):
-        return [_as_list(special_values)] * len(schema.names)
+        return [read(special_values)] * len(schema.names)
     lists: list[list[Any]] = [[] for _ in schema.names]
     for name, values in special_values.items():
-        lists[schema.position(name)] = _as_list(values)
+        lists[schema.position(name)] = read(values)
     return lists
+
+
+def _flattened(values: Any) -> list[Any]:
+    groups = (item if isinstance(item, _GROUP) else [item] for item in _as_list(values))
+    return _as_list(chain.from_iterable(groups))
 
 
 def special_numbers(table: Table, special_values: SpecialValues) -> list[Floats]:
@@ -40,7 +60,7 @@ def special_numbers(table: Table, special_values: SpecialValues) -> list[Floats]
         for j in block.columns.tolist():
             if not lists[j]:
                 continue
-            read = [_as_number(value, schema.kinds[j]) for value in lists[j]]
+            read = [as_number(value, schema.kinds[j]) for value in lists[j]]
             if None in read and isinstance(special_values, Mapping):
                 name = f"special_values[{schema.names[j]!r}]"
                 refuse(name, f"a list of {schema.kinds[j]}s that can be special", lists[j])
@@ -66,7 +86,7 @@ def _as_list(values: Any) -> list[Any]:
     return found
 
 
-def _as_number(value: Any, kind: Kind) -> float | None:
+def as_number(value: Any, kind: Kind) -> float | None:
     """Return None for a value that suits another kind of column."""
     if is_missing(value):
         return np.nan

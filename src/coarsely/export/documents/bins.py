@@ -6,7 +6,7 @@ from typing import Any, Literal
 import numpy as np
 from pydantic import Field
 
-from coarsely.binning.bins import CategoryBins, ColumnBins, NumberBins, schema_for
+from coarsely.binning.bins import CategoryBins, ColumnBins, Joined, NumberBins, schema_for
 from coarsely.binning.encodings import BinnedColumns
 from coarsely.core.types import Kind, Name
 from coarsely.data.outcome import Target
@@ -20,6 +20,14 @@ from coarsely.export.documents.values import (
     require,
 )
 
+_JOINED = Field(
+    default=[], description="Rows of the counts that share a bin, each with that bin's first row."
+)
+
+
+def _pairs(joined: list[list[int]]) -> Joined:
+    return tuple((slot, host) for slot, host in joined)
+
 
 class Ranges(Document):
     """The bins of numbers, dates or Booleans. Counts go by bin, special value, then missing."""
@@ -27,6 +35,7 @@ class Ranges(Document):
     edges: list[Real] = Field(description="The lowest value, the cuts, and the highest value.")
     specials: list[Real]
     counts: list[list[Real]]
+    joined: list[list[int]] = _JOINED
 
     def read(self, kind: Kind) -> ColumnBins:
         require(kind != "category", "a column's bins are of another kind")
@@ -34,7 +43,7 @@ class Ranges(Document):
         cuts = edges[1:-1]
         rising = len(edges) >= 2 and not np.isnan(cuts).any() and (cuts[1:] > cuts[:-1]).all()
         require(rising, "a column's cuts do not rise")
-        return NumberBins(kind, edges, specials, np.array(self.counts, float))  # type: ignore[arg-type]
+        return NumberBins(kind, edges, specials, np.array(self.counts, float), _pairs(self.joined))  # type: ignore[arg-type]
 
 
 class Groups(Document):
@@ -45,11 +54,14 @@ class Groups(Document):
     specials: list[str]
     counts: list[list[Real]]
     order: list[str] = Field(default=[], description="The levels in their order, if they have one.")
+    joined: list[list[int]] = _JOINED
 
     def read(self, kind: Kind) -> ColumnBins:
         require(kind == "category", "a column's bins are of another kind")
         groups, counts = tuple(map(tuple, self.groups)), np.array(self.counts, float)
-        return CategoryBins(groups, self.other, tuple(self.specials), counts, tuple(self.order))
+        return CategoryBins(
+            groups, self.other, tuple(self.specials), counts, tuple(self.order), _pairs(self.joined)
+        )
 
 
 def bins_document(bins: ColumnBins) -> Ranges | Groups:
