@@ -31,30 +31,41 @@ Cuts = Annotated[
 ]
 Order = Annotated[list[str] | None, _repeated("COLUMN=A,B", "List a category's levels in order.")]
 
-Columns = Mapping[str, bool]
-"""The names of a table's columns, and whether each holds text."""
+Columns = Mapping[str, str]
+"""The kind of each column of a table, by name."""
+
+
+def column_kinds(features: Any) -> Columns:
+    """Look at the first part of a table."""
+    from coarsely.data.table import Source
+
+    schema = Source(features.first().clear(1)).read().schema
+    return dict(zip(map(str, schema.names), schema.kinds, strict=True))
 
 
 def special_values(options: Iterable[str], columns: Columns) -> Any:
     """Return the parameter of that name. A code for all columns goes to those that can hold it."""
     shared, by_column = _by_column(options, columns)
-    groups = [_values(text) for text in shared]
     if not by_column:
-        return [_group(group, False) for group in groups] or None
-    found = {name: [_group(_values(text), columns[name]) for text in own] for name, own in by_column.items()}
-    for name, is_text in columns.items():
-        fitting = [g for g in groups if is_text or all(isinstance(_number(v), float) for v in g)]
-        if fitting:
-            found.setdefault(name, []).extend(_group(group, is_text) for group in fitting)
+        return [_group(text, "number") for text in shared] or None
+    found = {}
+    for name, kind in columns.items():
+        numeric = [t for t in shared if all(isinstance(_number(v), float) for v in _values(t))]
+        own = {"category": shared, "number": numeric}.get(kind, []) + by_column.get(name, [])
+        if own:
+            found[name] = [_group(text, kind) for text in own]
     return found
 
 
-def one_for_each(options: Iterable[str], columns: Columns) -> Any:
-    """Return the choice for all columns, a dict of choices by column, or None if there is none."""
+def one_for_each(options: Iterable[str], columns: Columns, skip: str | None = None) -> Any:
+    """Return the choice for all columns, a dict of choices by column, or None if there is none.
+
+    In a dict, the choice for all columns leaves out those of the kind to `skip`.
+    """
     shared, by_column = _by_column(options, columns)
     if not by_column:
         return shared[-1] if shared else None
-    everywhere = dict.fromkeys(columns, shared[-1]) if shared else {}
+    everywhere = {name: shared[-1] for name, kind in columns.items() if shared and kind != skip}
     return everywhere | {name: own[-1] for name, own in by_column.items()}
 
 
@@ -64,7 +75,9 @@ def given_cuts(options: Iterable[str], columns: Columns) -> dict[str, list[Any]]
     if shared:
         raise InputError(f"--cuts {shared[0]!r} names no column. Write it like age=25,35,50.")
     return {
-        name: [v.split("|") if columns[name] else _number(v) for v in _values(own[-1])]
+        name: [
+            v.split("|") if columns[name] == "category" else _number(v) for v in _values(own[-1])
+        ]
         for name, own in by_column.items()
     } or None
 
@@ -91,8 +104,8 @@ def _values(text: str) -> list[str]:
     return [value.strip() for value in next(csv.reader([text], skipinitialspace=True))]
 
 
-def _group(values: list[str], is_text: bool) -> Any:
-    read: list[Any] = list(values) if is_text else list(map(_number, values))
+def _group(text: str, kind: str) -> Any:
+    read = [_number(value) if kind == "number" else value for value in _values(text)]
     return read[0] if len(read) == 1 else read
 
 

@@ -1,10 +1,12 @@
 """`coarsely screen` and `coarsely bin`: tables that describe each column against the target."""
 
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from typer import Option
 
+from coarsely.app import bin_options
 from coarsely.app.options import Drop, File, Force, Positive, TableFormat, Target, reads_table
 from coarsely.app.terminal import Format, note, show_table
 from coarsely.core.errors import InputError
@@ -62,9 +64,18 @@ def bin_columns(
     max_bins: Annotated[
         int | None, Option(min=2, metavar="N", help="The most bins for a column.")
     ] = None,
-    special: Annotated[
-        list[float] | None, Option(metavar="NUMBER", help="Give it its own bin. Repeatable.")
+    min_bin_size: Annotated[
+        float | None, Option(min=0, metavar="SIZE", help="The least share, or number, of rows.")
     ] = None,
+    min_events: Annotated[
+        int | None, Option(min=0, metavar="N", help="The fewest events, and non-events, in a bin.")
+    ] = None,
+    alpha: Annotated[float | None, Option(help="The level that a cut must reach.")] = None,
+    direction: bin_options.Direction = None,
+    special: bin_options.Special = None,
+    merge_missing: bin_options.MergeMissing = None,
+    cuts: bin_options.Cuts = None,
+    order: bin_options.Order = None,
     out: Annotated[Path | None, Option(metavar="FILE", help="Save the bins as JSON.")] = None,
     force: Force = False,
     format: TableFormat = Format.table,
@@ -76,13 +87,17 @@ def bin_columns(
 
     import coarsely
     from coarsely.app.labels import two_classes
+    from coarsely.app.orders import parse_orders, with_orders
     from coarsely.app.tables import get_labelled, get_table
     from coarsely.files.writing import check_output
 
     name, size = _BINNERS[method]
-    binner = getattr(coarsely, name)(special_values=special or None)
+    binner = getattr(coarsely, name)()
     if max_bins is not None:
         binner.set_params(**{size: max_bins.bit_length() - 1 if method == "tree" else max_bins})
+    _set(binner, "--min-bin-size", min_bin_size=min_bin_size, min_samples_leaf=min_bin_size)
+    _set(binner, "--min-events", min_events=min_events)
+    _set(binner, "--alpha", alpha=alpha)
     if out is not None:
         check_output(out, [file], own=_SAVED_BINS, force=force)
     y: Any = None
@@ -97,6 +112,17 @@ def bin_columns(
         features, notation = get_table(file, reading, drop or ())
     else:
         raise InputError(f"--method {method} needs --target COLUMN. Give it, or another method.")
+    if order:
+        features = features.map(partial(with_orders, orders=parse_orders(order)))
+    if direction or special or merge_missing or cuts:
+        columns = bin_options.column_kinds(features)
+        ways = bin_options.one_for_each(direction or (), columns, skip="category")
+        _set(binner, "--direction", monotonic=ways, increasing=_as_increasing(ways))
+        binner.set_params(
+            special_values=bin_options.special_values(special or (), columns),
+            merge_missing=bin_options.one_for_each(merge_missing or (), columns),
+            cuts=bin_options.given_cuts(cuts or (), columns),
+        )
     binner.fit(features, y).written_as(notation)
     if out is not None:
         coarsely.save(binner, out)
@@ -105,3 +131,18 @@ def bin_columns(
         for column in binner.summary()["column"]
     ]
     show_table(pl.concat(tables, how="vertical_relaxed"), format)
+
+
+def _set(binner: Any, option: str, **parameters: Any) -> None:
+    """Set whichever of these parameters the binner has, if the option was given."""
+    given = {name: value for name, value in parameters.items() if value is not None}
+    own = {name: value for name, value in given.items() if name in binner.get_params()}
+    if given and not own:
+        raise InputError(f"This --method does not take {option}. Use --method optimal.")
+    binner.set_params(**own)
+
+
+def _as_increasing(ways: Any) -> Any:
+    if isinstance(ways, dict):
+        return {name: _as_increasing(way) for name, way in ways.items()}
+    return {"increasing": True, "decreasing": False}.get(ways, ways)

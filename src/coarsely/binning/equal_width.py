@@ -12,7 +12,7 @@ from coarsely.binning.sharing import MergeMissing
 from coarsely.core.checks import check_int
 from coarsely.core.limits import MAX_BINS, MAX_TABLE_CELLS, check_limit
 from coarsely.core.types import MICROSECONDS_PER_DAY, Floats, Name
-from coarsely.counts.cuts import equal_width_cuts
+from coarsely.counts.cuts import equal_width_cuts, without_noise
 from coarsely.counts.dataset import Dataset
 from coarsely.data.specials import SpecialValues
 from coarsely.data.weighting import WeightingOption
@@ -67,6 +67,8 @@ def equal_widths(data: Dataset, ranges: Floats, n_bins: int) -> Cuts:
             cuts = np.ones(1)
         elif data.schema.kinds[j] == "date":  # a cut must be a moment that can be written down
             cuts = np.unique(np.round(cuts * MICROSECONDS_PER_DAY) / MICROSECONDS_PER_DAY)
+        elif high - low >= 1e-9 * (size := max(abs(low), abs(high))):
+            cuts = without_noise(cuts, size)
         if len(cuts) and high - low < 1e-9 * abs(high):  # the steps can be finer than floats are
             cuts = np.unique(cuts[(low < cuts) & (cuts <= high)])
         found[j] = cuts

@@ -24,6 +24,10 @@ class Parts(ABC, Generic[Item]):
     ) -> Result:
         """Apply `function` to each part, and combine the results in the parts' order."""
 
+    @abstractmethod
+    def first(self) -> Item:
+        """Bring the first part here."""
+
     def keep(self, function: Callable[[Item], Result]) -> "Parts[Result]":
         """Apply `function` to each part once, and hold the results where they are made."""
         return self.map(function)
@@ -45,3 +49,6 @@ class Whole(Parts[Item]):
         self, function: Callable[[Item], Result], combine: Callable[[Result, Result], Result]
     ) -> Result:
         return function(self.item)
+
+    def first(self) -> Item:
+        return self.item

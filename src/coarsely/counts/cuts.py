@@ -44,13 +44,13 @@ def quantile_cuts(column: Distinct, n_bins: int) -> Floats:
 
 
 def equal_width_cuts(low: float, high: float, n_bins: int) -> Floats:
-    """Return `low + i * width` for i = 1..n_bins-1. A constant column has no cuts."""
+    """Return `low + i * width` for i = 1..n_bins-1, in doubles. A constant column has no cuts."""
     if not low < high:
         return np.empty(0)
     steps = np.arange(1.0, n_bins)
     if math.isinf(high - low):
         return (low / 2 + steps * ((high / 2 - low / 2) / n_bins)) * 2
-    return without_noise(low + steps * ((high - low) / n_bins), max(abs(low), abs(high)))
+    return low + steps * ((high - low) / n_bins)
 
 
 def without_noise(cuts: Floats, size: float) -> Floats:

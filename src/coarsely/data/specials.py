@@ -20,7 +20,7 @@ from coarsely.data.table import Table
 
 SpecialValues: TypeAlias = list[Any] | tuple[Any, ...] | dict[Name, Any] | None
 
-_GROUP = list | tuple | set | range
+_GROUP = (list, tuple, set, range)
 
 
 def special_lists(schema: Schema, special_values: SpecialValues) -> list[list[Any]]:

@@ -20,7 +20,7 @@ from coarsely.export.documents.values import (
     require,
 )
 
-_JOINED = Field(
+_JOINED: Any = Field(
     default=[], description="Rows of the counts that share a bin, each with that bin's first row."
 )
 
