@@ -17,10 +17,13 @@ def sql(
     keep: Annotated[
         list[str] | None, Option(metavar="COLUMN", help="Copy a column across. Repeatable.")
     ] = None,
+    reasons: Annotated[
+        int, Option(min=0, metavar="N", help="Add the N main reasons for each row's score.")
+    ] = 0,
 ) -> None:
     """Print a SELECT that gives each row's score and probability."""
     from coarsely.app.scoring import model_path
     from coarsely.export.model_file import load
     from coarsely.export.sql.select import to_sql
 
-    emit(to_sql(load(model_path(model)), table, dialect, keep=keep or ()) + "\n")
+    emit(to_sql(load(model_path(model)), table, dialect, keep=keep or (), reasons=reasons) + "\n")

@@ -58,7 +58,7 @@ class Table:
             if (known := schema.levels.get(schema.names[j])) is not None:
                 categories[j] = column.renamed(known.read(column.levels, notation.missing))
         if notation.missing_numbers:
-            amounts = [j for j in self.columns if schema.kinds[j] == "number"]
+            amounts = [j for j in self.columns if schema.kinds[j] in ("number", "boolean")]
             numbers = numbers.blanked(amounts, notation.missing_numbers)
         for j in self.columns if notation.units else ():
             if (limit := schema.largest_fraction(schema.names[j])) is not None:

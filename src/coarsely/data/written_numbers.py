@@ -14,8 +14,8 @@ _PARTS = (
     rf"(?<digits>[.,]?\d(?:[\d.,' ]*[\d.,])?)(?:[eE](?<power>[-+]?\d{{1,3}}))?"
     rf"(?<after> ?(?:{_UNIT}))?(?<last>-)?(?<close>\))?$"
 )
-_TYPESET = {"\u2212": "-", "\u2019": "'", "\u00a0": " ", "\u202f": " ", "\u2009": " "}
-_TYPESET |= {chr(ord(narrow) + 0xFEE0): narrow for narrow in "0123456789.,-+%"}  # full width
+TYPESET = {"\u2212": "-", "\u2019": "'", "\u00a0": " ", "\u202f": " ", "\u2009": " "}
+_FULL_WIDTH = {chr(ord(narrow) + 0xFEE0): narrow for narrow in "0123456789.,-+%"}
 
 
 def _pattern(mark: str, other: str) -> str:
@@ -32,7 +32,7 @@ def number_readings(texts: pl.Series) -> pl.DataFrame:
 
     A reading is null where it is not possible. A percentage is read as a fraction.
     """
-    parts = texts.str.replace_many(_TYPESET).str.extract_groups(_PARTS).struct.unnest()
+    parts = texts.str.replace_many(TYPESET | _FULL_WIDTH).str.extract_groups(_PARTS).struct.unnest()
     digits = pl.col("digits")
     unit = pl.coalesce("before", pl.col("after").str.strip_chars())
     # Moving the exponent keeps 12.3% at exactly 0.123, which dividing by 100 would not.

@@ -37,6 +37,7 @@ class SQLite:
     dialect = "sqlite"
 
     def run(self, query, frame, table="applicants"):
+        frame = frame.with_columns(pl.col(pl.Float32).cast(pl.String).cast(pl.Float64))
         rows = [[str(v) if isinstance(v, datetime.date) else v for v in r] for r in frame.rows()]
         with closing(sqlite3.connect(":memory:")) as database:
             database.execute(

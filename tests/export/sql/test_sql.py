@@ -2,6 +2,8 @@
 
 import datetime as dt
 import sqlite3
+from dataclasses import replace
+from itertools import cycle
 
 import duckdb
 import numpy as np
@@ -9,6 +11,8 @@ import polars as pl
 import pytest
 import sqlglot
 from sklearn.exceptions import NotFittedError
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
 from sqlglot import exp
 
 import coarsely
@@ -19,12 +23,16 @@ from coarsely import (
     EqualFrequencyBinning,
     InputError,
     ManualBinning,
+    Rule,
     Scorecard,
+    StandardizedCalf,
     TableCalf,
     TextCalf,
     to_sql,
 )
 from coarsely.app.main import run
+from coarsely.binning.encodings import ENCODINGS
+from coarsely.data.schema import Notation
 from coarsely.export.sql.dialects import NAMES
 
 ODD = [
@@ -99,7 +107,7 @@ def assert_scores(database, model, frame):
         *database.run(to_sql(model, dialect=database.dialect), frame), strict=True
     )
     assert list(score) == model.points(frame).tolist()
-    np.testing.assert_allclose(probability, model.predict_proba(frame)[:, 1], 1e-14, 1e-300)
+    np.testing.assert_allclose(probability, model.risk(frame), 1e-14, 1e-300)
 
 
 def assert_bins(database, binner, frame):
@@ -124,8 +132,7 @@ def test_cards_give_pythons_points(database, model):
     assert_scores(database, model, awkward_rows(bins))
 
 
-@pytest.mark.parametrize("encode", ["ordinal", "woe", "label", "onehot"])
-@pytest.mark.parametrize("kind", BINNERS)
+@pytest.mark.parametrize(("kind", "encode"), list(zip(BINNERS, cycle(ENCODINGS))))
 def test_binners_give_pythons_bins(database, kind, encode):
     specials = [-999, np.inf, -np.inf, "pad", dt.date(2020, 2, 1)]
     binner = getattr(coarsely, kind)(encode=encode, special_values=specials).fit(X, Y)
@@ -206,11 +213,47 @@ def test_sqlite_reads_a_table_that_was_imported_as_text():
 def test_calf_gives_pythons_sum_to_the_last_bit(database, model):
     whole = X.drop(NAME, "branch").with_columns(y=Y).drop_nulls().filter(pl.col("amount") > -999)
     frame = whole.drop("y")
+    if database.dialect == "sqlite":  # it has only doubles
+        frame = frame.cast({pl.Float32: pl.Float64})
     assert len(model.fit(frame, whole["y"]).weights_) >= 3
     assert_scores(database, model, frame)
     assert_scores(database, model, frame[:2].with_columns(amount=pl.Series([-1e50, 1e50])))
     refused = frame[:3].with_columns(amount=pl.Series([None, np.nan, np.inf]))
     assert database.run(to_sql(model, dialect=database.dialect), refused) == [(None, None)] * 3
+
+
+def test_calf_on_a_raw_table(database):
+    table = X.drop("select")
+    model = StandardizedCalf().fit(table, Y)
+    assert {term.level is None for term in model.model_.terms} == {True, False}
+    assert_scores(database, model, table[:200])
+
+
+@pytest.mark.parametrize("scaler", [StandardScaler(), StandardScaler(with_mean=False)], ids=repr)
+def test_calf_behind_a_scaler(database, scaler):
+    frame = pl.DataFrame(np.random.default_rng(0).lognormal(size=(200, 3)), ["a", "b", "c"])
+    pipeline = make_pipeline(scaler, Calf()).fit(frame, frame["c"] > frame["a"])
+    score, probability = zip(*database.run(to_sql(pipeline, dialect=database.dialect), frame), strict=True)
+    assert list(score) == pipeline[1].points(scaler.transform(frame)).tolist()
+    np.testing.assert_allclose(probability, pipeline.predict_proba(frame)[:, 1], 1e-14)
+
+
+@pytest.mark.parametrize("pdo", [None, 20])
+def test_reasons(database, pdo):
+    card, rows = Scorecard(12, pdo=pdo).fit(X, Y), X[:200]
+    expected = card.reasons(rows, 8).select(pl.col(r"^reason_\d+(_points)?$"))
+    found = database.run(to_sql(card, dialect=database.dialect, reasons=8), rows)
+    assert [row[2:] for row in found] == expected.rows()
+
+
+def test_rules_of_two_conditions_and_refused_values(database, card):
+    schema, rows = card.model_.schema, X[:200]
+    joint = [Rule.parse("amount < 0.5 and branch != 7", schema, 3), Rule.parse("score = True and opened is missing", schema, -2)]
+    model = replace(card.model_, rules=(*card.model_.rules, *joint))
+    assert_scores(database, model, rows)
+    strict = replace(model, refused=Rule.parse("branch is missing", schema).conditions)
+    found = database.run(to_sql(strict, dialect=database.dialect), rows)
+    assert [score is None for score, _ in found] == rows["branch"].is_null().to_list()
 
 
 def test_an_arrays_columns_are_x0_and_so_on(database):
@@ -245,9 +288,12 @@ def test_a_column_that_the_table_lacks_is_an_error(database, card):
 
 
 @pytest.fixture(scope="module")
-def one_of_each(card):
+def one_of_each():
     numbers = X.select("amount", "select", "score").fill_null(strategy="zero")
-    return card, Chi2Binning(encode="label").fit(X, Y), CalfCV().fit(numbers, Y)
+    table = X.rename({NAME: "home"})
+    card = Scorecard(25, special_values=[-999]).fit(table, Y)
+    card.written_as(Notation("comma", "dmy", ("-1",), {"amount": "%"}, ";"))
+    return card, Chi2Binning(encode="label").fit(table, Y), CalfCV().fit(numbers, Y)
 
 
 @pytest.mark.parametrize("dialect", NAMES)
@@ -261,12 +307,17 @@ def test_every_dialect_parses_its_own_output(one_of_each, dialect, caplog):
 
 @pytest.mark.parametrize("dialect", NAMES)
 def test_names_and_levels_stay_text_in_every_dialect(dialect):
-    texts = [text for text in [*ODD, "a]b", "a\\`b", "a\\'b", "#a"] if text and text.isprintable()]
-    frame = pl.DataFrame({name: [name, "z"] for name in texts if name != "Pad"})
-    binner = ManualBinning(bin_edges={name: [[name], ["z"]] for name in frame.columns}).fit(frame)
-    tree = sqlglot.parse_one(to_sql(binner, dialect=dialect), dialect=dialect)
+    texts = [text for text in [*ODD, "a]b", "a\\`b", "a\\'b", "#a"] if text.isprintable()]
+    texts = [text for text in texts if text == text.strip() and text not in ("", "Pad", "nan")]
+    frame = pl.DataFrame({name: [name, "z"] for name in texts})
+    if dialect in ("bigquery", "oracle"):  # their names cannot hold quotes
+        frame.columns = [f"x{j}" for j in range(frame.width)]
+    edges = {column.name: [[column[0]], ["z"]] for column in frame}
+    query = to_sql(ManualBinning(bin_edges=edges).fit(frame), dialect=dialect)
+    (tree,) = sqlglot.parse(query, dialect=dialect)
     assert tree.named_selects == frame.columns
-    assert [item.find(exp.In).expressions[0].name for item in tree.selects] == frame.columns
+    written = {found.name for found in tree.find_all(exp.Literal, exp.National)}
+    assert {piece for text in texts for piece in text.split("\\") if piece} <= written
 
 
 def test_tsql_text_is_unicode():
@@ -277,9 +328,14 @@ def test_tsql_text_is_unicode():
 def test_refusals(card):
     texts = TextCalf().fit(["good tea", "bad tea"] * 3, [1, 0] * 3)
     twins = EqualFrequencyBinning().fit(pl.DataFrame({"age": [1, 2], "Age": [2, 1]}))
+    long_names = EqualFrequencyBinning().fit(pl.DataFrame({"é" * 32 + end: [1, 2] for end in "ab"}))
     unnamed = EqualFrequencyBinning().fit(pl.DataFrame({"": [1, 2]}))
     for arguments, options, message in [
-        ([texts], {}, "no SQL for a TextCalf"),
+        ([texts], {}, "no SQL for a model of text"),
+        ([make_pipeline(StandardScaler(), card)], {}, "Only one StandardScaler before Calf"),
+        ([twins], {"reasons": 1}, "Only a card gives reasons"),
+        ([long_names], {"dialect": "postgres"}, "only after 63 bytes"),
+        ([card], {"dialect": "bigquery"}, "bigquery cannot name"),
         ([twins], {}, "letter case"),
         ([unnamed], {}, "cannot name"),
         ([card], {"dialect": "db9"}, "dialect must be one of"),

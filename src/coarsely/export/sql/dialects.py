@@ -1,6 +1,7 @@
 """Where databases differ from Python and from each other, in ways that sqlglot does not cover.
 
-Each text is an expression in its own dialect, in which `x` stands for a column.
+Each text is an expression in its own dialect, in which `{x}` stands for a value, and `{double}`,
+`{text}` and `{timestamp}` for the dialect's names of those types.
 """
 
 from dataclasses import dataclass, replace
@@ -11,107 +12,184 @@ from coarsely.core.checks import check_choice
 
 
 @dataclass(frozen=True)
-class Types:
-    """How to ask for a value's type, and the answers that matter."""
-
-    name: str
-    floats: tuple[str, ...]
-    as_float: str
-    boolean: str
-    false_and_true: tuple[str, str] = ("false", "true")
-
-
-@dataclass(frozen=True)
 class Dialect:
-    """How one database reads each kind of column. Missing must become NULL, and NaN is missing."""
+    """How one database reads a stored value. The defaults are standard SQL.
+
+    Attributes:
+        number: A stored number as a double. Missing must become NULL, and NaN is missing.
+        date: A stored date as a timestamp in UTC.
+        text: Any stored value as text that compares letter by letter.
+        trim: `{x}` without any of the characters `{chars}` at its ends. None leaves it to sqlglot.
+        character: The character with the code `{x}`. None leaves it to sqlglot.
+        moment: The timestamp for a text such as '2025-01-31 12:00:00'.
+        microseconds: Those from 1970 to a timestamp, if the database can count them exactly.
+        is_text: Whether a value is stored as text, if the database can tell.
+        is_float: Whether it is stored in floating point, if the database can tell.
+        is_single: Whether it is stored in single precision. None if no value ever is.
+        matches: Whether the regular expression `{pattern}` is found in a text.
+        infinity: The double past all others, if there is one.
+        in_utc: The timestamp in UTC for `{day}`, `{time}`, `{fraction}` and `{zone}`, or NULL.
+            Only a database that has this reads dates in spellings other than ISO 8601.
+        fence: What ends a step so that its expressions are not copied into every use of them.
+        hint: What follows the last SELECT.
+        longest_name: The bytes of a name that the database keeps, if it drops the rest.
+        any_case: Whether even quoted names match in any letter case.
+        pads_text: Whether blanks at the end of a text are ignored in comparisons.
+    """
 
     name: str = ""
-    number: str = "CASE WHEN x = x THEN CAST(x AS DOUBLE) END"
-    boolean: str = "CAST(x AS INT)"
-    date: str = "CAST(x AS TIMESTAMP)"
-    category: str = "CAST(x AS TEXT)"
-    timestamp: str = "CAST(x AS TIMESTAMP)"
-    """Here `x` is a text such as '2025-01-31 12:00'."""
+    number: str = "CASE WHEN {x} = {x} THEN CAST({x} AS {double}) END"
+    date: str = "CAST({x} AS {timestamp})"
+    text: str = "CAST({x} AS {text})"
+    trim: str | None = None
+    character: str | None = None
+    moment: str = "CAST({x} AS {timestamp})"
     microseconds: str | None = None
-    types: Types | None = None
-    national_text: bool = False
+    is_text: str | None = None
+    is_float: str | None = None
+    is_single: str | None = "CAST(CAST({x} AS {text}) AS {double}) <> CAST({x} AS {double})"
+    matches: str | None = None
+    infinity: str | None = "CAST('Infinity' AS {double})"
+    in_utc: str | None = None
+    fence: str = ""
+    hint: str = ""
+    longest_name: int | None = None
+    any_case: bool = False
+    pads_text: bool = False
 
 
-_NAN_EQUALS_ITSELF = Dialect(number="NULLIF(CAST(x AS DOUBLE), CAST('NaN' AS DOUBLE))")
-_POSTGRES = replace(
-    _NAN_EQUALS_ITSELF,
-    # A plain cast would take the session's time zone.
-    date="""CASE WHEN CAST(PG_TYPEOF(x) AS TEXT) = 'timestamp with time zone'
-        THEN CAST(x AS TIMESTAMPTZ) AT TIME ZONE 'UTC' ELSE CAST(x AS TIMESTAMP) END""",
-    microseconds="EXTRACT(EPOCH FROM x) * 1000000",
-    types=Types(
-        "CAST(PG_TYPEOF(x) AS TEXT)",
-        ("real", "double precision"),
-        "CAST(CAST(x AS TEXT) AS DOUBLE)",
-        "boolean",
-    ),
-)
+_NAN_EQUALS_ITSELF = Dialect(number="NULLIF(CAST({x} AS {double}), CAST('NaN' AS {double}))")
+_BY_PATTERN = "REGEXP_REPLACE({x}, CONCAT('^[', {chars}, ']+|[', {chars}, ']+$'), '')"
+_BOTH_ENDS = "LTRIM(RTRIM({x}, {chars}), {chars})"
+
 _DUCKDB = replace(
     _NAN_EQUALS_ITSELF,
-    date="MAKE_TIMESTAMP(EPOCH_US(x))",
-    microseconds="EPOCH_US(x)",
-    types=Types("TYPEOF(x)", ("FLOAT", "DOUBLE"), "CAST(x AS DOUBLE)", "BOOLEAN"),
+    # A plain cast would take the session's time zone.
+    date="CASE WHEN TYPEOF({x}) = 'TIMESTAMP WITH TIME ZONE' THEN "
+    "MAKE_TIMESTAMP(EPOCH_US(CAST({x} AS TIMESTAMPTZ))) ELSE CAST({x} AS TIMESTAMP) END",
+    text="CAST({x} AS TEXT) COLLATE C",
+    microseconds="EPOCH_US({x})",
+    is_text="TYPEOF({x}) IN ('VARCHAR', 'TIME')",
+    is_float="TYPEOF({x}) IN ('FLOAT', 'DOUBLE')",
+    is_single="TYPEOF({x}) = 'FLOAT'",
+    matches="REGEXP_MATCHES({x}, {pattern})",
+    in_utc="MAKE_TIMESTAMP(EPOCH_US(TRY_CAST("
+    "{day} || ' ' || {time} || '.' || {fraction} || {zone} AS TIMESTAMPTZ)))",
+    any_case=True,
 )
 
-# SQLite's dates are ISO text. Its functions round to milliseconds, so the fraction goes apart.
-_SECONDS = "DATETIME(SUBSTR(x, 1, 19) || LTRIM(SUBSTR(x, 20), '.0123456789'))"
-_FRACTION = "SUBSTR(PRINTF('%.9f', '0' || SUBSTR(x, 20)), 3, 6)"
+# SQLite has no type for dates, so they stay text: 2025-01-31 12:00:00.000000.
 _SQLITE = Dialect(
-    # A cast alone would read the text '' or 'NA' as 0.
-    number="CASE WHEN CAST(x AS REAL) = x THEN CAST(x AS REAL) END",
-    boolean="""CASE WHEN LOWER(x) IN ('1', '1.0', 'true') THEN 1
-        WHEN LOWER(x) IN ('0', '0.0', 'false') THEN 0 END""",
-    date=f"{_SECONDS} || '.' || {_FRACTION}",
-    category="CAST(x AS TEXT) COLLATE BINARY",
-    timestamp="x",
-    microseconds=f"STRFTIME('%s', {_SECONDS}) * 1000000 + {_FRACTION}",
-    types=Types("TYPEOF(x)", ("real",), "x", "integer", ("0", "1")),
+    number="CAST({x} AS REAL)",
+    date="NULL",
+    text="CAST({x} AS TEXT) COLLATE BINARY",
+    moment="{x}",
+    microseconds="STRFTIME('%s', SUBSTR({x}, 1, 19)) * 1000000 + SUBSTR({x}, 21)",
+    is_text="TYPEOF({x}) IN ('text', 'blob')",
+    is_float="TYPEOF({x}) = 'real'",
+    is_single=None,
+    infinity="9e999",
+    in_utc="CASE WHEN DATE({day}, '+0 days') = {day} THEN "
+    "DATETIME({day} || ' ' || {time} || {zone}) || '.' || {fraction} END",
+    fence="LIMIT -1 OFFSET 0",
+    any_case=True,
 )
 
-# These two compare text without regard to letter case, unless told otherwise.
-_MYSQL = Dialect(
-    number="CAST(x AS DOUBLE)",
-    date="CAST(x AS DATETIME(6))",
-    category="CAST(CAST(x AS CHAR) AS BINARY)",
-    timestamp="CAST(x AS DATETIME(6))",
+_POSTGRES = replace(
+    _NAN_EQUALS_ITSELF,
+    date="CASE WHEN PG_TYPEOF({x}) = 'timestamptz'::REGTYPE THEN "
+    "CAST({x} AS TIMESTAMPTZ) AT TIME ZONE 'UTC' ELSE CAST({x} AS TIMESTAMP) END",
+    text='CAST({x} AS TEXT) COLLATE "C"',
+    microseconds="EXTRACT(EPOCH FROM {x}) * 1000000",
+    is_text="PG_TYPEOF({x}) IN ('text', 'varchar', 'bpchar')",
+    is_float="PG_TYPEOF({x}) IN ('float4', 'float8')",
+    is_single="PG_TYPEOF({x}) = 'float4'::REGTYPE",
+    matches="{x} ~ {pattern}",
+    fence="OFFSET 0",
+    longest_name=63,
 )
+
+_SPARK = replace(
+    _NAN_EQUALS_ITSELF,
+    date="CASE WHEN TYPEOF({x}) = 'timestamp' THEN TIMESTAMP_NTZ '1970-01-01' + "
+    "(TIMESTAMP_MICROS(UNIX_MICROS(CAST({x} AS TIMESTAMP))) - TIMESTAMP_MICROS(0)) "
+    "ELSE CAST({x} AS TIMESTAMP_NTZ) END",
+    moment="CAST({x} AS TIMESTAMP_NTZ)",
+    character="DECODE(UNHEX(LPAD(HEX({x}), 4, '0')), 'UTF-16BE')",
+    is_text="TYPEOF({x}) RLIKE '^(string|char|varchar)'",
+    is_float="TYPEOF({x}) IN ('float', 'double')",
+    is_single="TYPEOF({x}) = 'float'",
+    matches="{x} RLIKE {pattern}",
+    any_case=True,
+)
+
+_MYSQL = Dialect(
+    number="CAST({x} AS DOUBLE)",
+    date="CAST({x} AS DATETIME(6))",
+    text="CONVERT({x} USING utf8mb4) COLLATE utf8mb4_0900_bin",
+    trim=_BY_PATTERN,
+    character="CONVERT(CHAR({x} USING utf32) USING utf8mb4) COLLATE utf8mb4_0900_bin",
+    moment="CAST({x} AS DATETIME(6))",
+    microseconds="TIMESTAMPDIFF(MICROSECOND, '1970-01-01', {x})",
+    is_text="CHARSET({x}) <> 'binary'",
+    matches="REGEXP_LIKE({x}, {pattern})",
+    infinity=None,
+    hint="/*+ SET_VAR(time_zone = '+00:00') */",
+    any_case=True,
+)
+
+_CLICKHOUSE = Dialect(
+    # By way of text, since its own cast of a decimal is not correctly rounded.
+    number="CASE WHEN toTypeName({x}) LIKE '%Decimal%' THEN toFloat64OrNull(toString({x})) "
+    "WHEN {x} = {x} THEN CAST({x} AS Nullable(Float64)) END",
+    date="CAST({x} AS Nullable(DateTime64(6, 'UTC')))",
+    text="CAST({x} AS Nullable(String))",
+    trim=_BY_PATTERN,
+    character="decodeXMLComponent('&#{x};')",
+    moment="CAST({x} AS DateTime64(6, 'UTC'))",
+    microseconds="toUnixTimestamp64Micro({x})",
+    is_text="toTypeName({x}) LIKE '%String%'",
+    is_float="toTypeName({x}) LIKE '%Float%'",
+    is_single="toTypeName({x}) LIKE '%Float32%'",
+    matches="match({x}, {pattern})",
+    infinity="inf",
+)
+
 _TSQL = Dialect(
-    number="CAST(x AS FLOAT)",
-    date="CAST(x AS DATETIME2)",
-    category="CAST(x AS NVARCHAR(MAX)) COLLATE Latin1_General_BIN2",
-    timestamp="CAST(x AS DATETIME2)",
-    national_text=True,
+    number="CAST({x} AS FLOAT)",
+    text="CAST({x} AS NVARCHAR(MAX)) COLLATE Latin1_General_BIN2",
+    character="NCHAR({x})",
+    any_case=True,
+    pads_text=True,
 )
 
 _PARTICULAR = {
     "duckdb": _DUCKDB,
-    "postgres": _POSTGRES,
     "sqlite": _SQLITE,
+    "postgres": _POSTGRES,
+    "spark": _SPARK,
+    "databricks": _SPARK,
     "mysql": _MYSQL,
+    "clickhouse": _CLICKHOUSE,
     "tsql": _TSQL,
-    "fabric": replace(_TSQL, category="CAST(x AS TEXT) COLLATE Latin1_General_100_BIN2_UTF8"),
+    "fabric": replace(_TSQL, text="CAST({x} AS {text}) COLLATE Latin1_General_100_BIN2_UTF8"),
     "oracle": Dialect(
-        number="CAST(NANVL(x, NULL) AS DOUBLE)",
-        category="CAST(x AS VARCHAR2(4000))",
-        timestamp="TO_TIMESTAMP(x, 'YYYY-MM-DD HH24:MI:SS.FF6')",
+        number="CAST(NANVL({x}, NULL) AS BINARY_DOUBLE)",
+        text="CAST({x} AS VARCHAR2(4000))",
+        trim=_BOTH_ENDS,
+        character="NCHR({x})",
+        moment="TO_TIMESTAMP({x}, 'YYYY-MM-DD HH24:MI:SS.FF6')",
+        is_single="DUMP({x}) LIKE 'Typ=100 %'",
     ),
-    "clickhouse": Dialect(
-        date="CAST(x AS Nullable(DateTime64(6)))",
-        timestamp="CAST(x AS DateTime64(6))",
-        number="CASE WHEN x = x THEN CAST(x AS Nullable(Float64)) END",
-        boolean="CAST(x AS Nullable(Int32))",
-        category="CAST(x AS Nullable(String))",
-    ),
-    **dict.fromkeys(["teradata", "exasol"], Dialect(category="CAST(x AS VARCHAR(4000))")),
-    **dict.fromkeys(
-        ["databricks", "materialize", "redshift", "risingwave", "snowflake", "spark", "spark2"],
+    "redshift": replace(_NAN_EQUALS_ITSELF, longest_name=127, any_case=True, pads_text=True),
+    "bigquery": Dialect(is_single=None, any_case=True),
+    "snowflake": replace(
         _NAN_EQUALS_ITSELF,
+        is_single=None,
     ),
+    "trino": Dialect(any_case=True),
+    **dict.fromkeys(["teradata", "exasol"], Dialect(text="CAST({x} AS VARCHAR(4000))")),
+    **dict.fromkeys(["materialize", "risingwave", "spark2"], _NAN_EQUALS_ITSELF),
 }
 _NOT_SQL = {"dax", "prql"}  # sqlglot reads these, but cannot write them
 

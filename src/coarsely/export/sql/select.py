@@ -1,48 +1,45 @@
 """A fitted model or binner as one SELECT, which gives the same results as Python."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
-import numpy as np
 from sklearn.utils.validation import check_is_fitted
-from sqlglot import exp
 
 from coarsely.binning.base import Binner
 from coarsely.binning.bins import ColumnBins, slot_codes
 from coarsely.binning.encodings import ENCODINGS
 from coarsely.binning.tables import evidence, slots_in_use
-from coarsely.core.checks import check_choice, refuse
+from coarsely.core.checks import check_choice, check_int, refuse
 from coarsely.core.errors import InputError
-from coarsely.core.types import MICROSECONDS_PER_DAY
-from coarsely.data.schema import Schema
+from coarsely.core.limits import MAX_REASONS
+from coarsely.export.exported import exported, input_names
 from coarsely.export.sql.bins import Result, look_up
-from coarsely.export.sql.dialects import Dialect, find_dialect
-from coarsely.export.sql.query import check_distinct, column, stored, write_query
-from coarsely.export.sql.values import case, chain, fill, number, read, unused_name
-from coarsely.points.model import PointsModel
-from coarsely.points.training import PointsEstimator, as_fitted
-
-Columns = dict[str, exp.Expr]
-Steps = dict[str, Columns]
-
-_LARGEST_TERM = 1e100
-_LARGEST_EXPONENT = 700
-"""Past this, EXP overflows or underflows, which is an error in most databases."""
+from coarsely.export.sql.dialects import find_dialect
+from coarsely.export.sql.inputs import Inputs
+from coarsely.export.sql.query import Query
+from coarsely.export.sql.scores import model_results, read_for
+from coarsely.export.sql.syntax import case
 
 
 def to_sql(
-    obj: Any, table: str = "applicants", dialect: str = "duckdb", *, keep: Sequence[str] = ()
+    obj: Any,
+    table: str = "applicants",
+    dialect: str = "duckdb",
+    *,
+    keep: Sequence[str] = (),
+    reasons: int = 0,
 ) -> str:
     """Return a SELECT that scores, or bins, each row of a table.
 
     A model gives `score`, which is `points(X)`, and `probability`, which is `risk(X)`. A binner
-    gives the columns of `transform`.
+    gives the columns of `transform`. A row that Python would refuse gets NULL.
 
     Args:
-        obj: A fitted `Scorecard`, `TableCalf`, `Calf`, `CalfCV` or binner.
+        obj: A card, a CALF model (also behind a `StandardScaler`) or a fitted binner.
         table: The table or view to read. Dots part a catalog and a schema from its name.
         dialect: "duckdb", "sqlite", "postgres", or any other that sqlglot writes.
         keep: Columns to copy into the result, such as an id.
+        reasons: How many reasons a card gives for each row, with the points that each lost.
 
     Examples:
         >>> import duckdb, polars as pl
@@ -54,70 +51,30 @@ def to_sql(
         >>> age, round(probability, 2)
         (25, 0.79)
     """
-    target = find_dialect(dialect)
+    target, n_reasons = find_dialect(dialect), check_int("reasons", reasons, 0, MAX_REASONS)
     kept = [keep] if isinstance(keep, str) else keep
     if not isinstance(kept, list | tuple) or not all(isinstance(name, str) for name in kept):
         refuse("keep", "a list of column names", keep)
-    if isinstance(obj, Binner):
+    model = None if isinstance(obj, Binner) else exported(obj, "SQL").model
+    if n_reasons and not (model and model.is_card):
+        raise InputError("Only a card gives reasons. Ask for none.")
+    if model is None:
         check_is_fitted(obj)
-        steps = _bin_steps(obj, target)
-    elif (
-        isinstance(obj, PointsModel | PointsEstimator)
-        and (model := as_fitted(obj, "SQL").model).words is None
-    ):
-        steps = (_card_steps if model.is_card else _calf_steps)(model, target)
-    else:
-        raise InputError(
-            f"There is no SQL for a {type(obj).__name__}. Give a Scorecard, TableCalf, Calf, "
-            "CalfCV or a binner."
-        )
-    steps = {name: columns for name, columns in steps.items() if columns}
-    return write_query(table, steps, list(dict.fromkeys(kept)), target)
+    query = Query(target, table, input_names(model.schema if model else obj.schema_))
+    results = model_results(query, model, n_reasons) if model else _bin_results(query, obj)
+    return query.select(results, list(dict.fromkeys(kept)))
 
 
-def _card_steps(card: PointsModel, dialect: Dialect) -> Steps:
-    if card.joint_rules:
-        raise InputError("There is no SQL for a line of two conditions.")
-    names = _names(card.schema, card.bins, dialect)
-    points = {
-        name: look_up(column(name), card.bins[j], card.slot_points[j].tolist(), dialect)
-        for j, name in names.items()
-    }
-    inputs = _inputs(card.schema, names, card.bins, dialect)
-    reach = abs(card.link.slope) * max(map(abs, card.lowest_and_highest))
-    return {"inputs": inputs} | _scoring(card, points, card.offset, reach, dialect)
-
-
-def _calf_steps(model: PointsModel, dialect: Dialect) -> Steps:
-    """Each term has Python's operations in Python's order, so the sum has its last bit too."""
-    names = _names(model.schema, model.columns, dialect)
-    inputs, points = {}, {}
-    for (j, name), (weight, center, scale) in zip(
-        names.items(), model.formula.tolist(), strict=True
-    ):
-        inputs[name] = _as_double(name, model.schema.kinds[j], dialect)
-        term: exp.Expr = column(name)
-        if center or scale != 1:
-            apart = exp.paren(term - number(center, dialect))
-            term = exp.Div(this=apart, expression=number(scale, dialect), typed=True)
-        # Python refuses a row with an infinity. A query cannot, so the row's score is NULL.
-        is_finite = exp.Abs(this=column(name)) <= number(_LARGEST_TERM, dialect)
-        points[name] = case([(is_finite, number(weight, dialect) * term)], exp.null())
-    return {"inputs": inputs} | _scoring(model, points, 0, np.inf, dialect)
-
-
-def _bin_steps(binner: Any, dialect: Dialect) -> Steps:
+def _bin_results(query: Query, binner: Binner) -> dict[str, str]:
     check_choice("encode", binner.encode, ENCODINGS)
-    every = dict(enumerate(binner.bins_.columns))
-    names = _names(binner.schema_, every, dialect)
-    encoded = [
-        look_up(column(names[j]), bins, results, dialect)
-        for j, bins in every.items()
-        for results in _slot_results(binner, bins)
-    ]
-    outputs = binner.bins_.output_names(list(names.values()), binner.encode)
-    inputs = _inputs(binner.schema_, names, every, dialect)
-    return {"inputs": inputs, "bins": dict(zip(outputs, encoded, strict=True))}
+    inputs, encoded = Inputs(query, binner.schema_), []
+    for j, bins in enumerate(binner.bins_.columns):
+        value = read_for(inputs, j, bins)
+        encoded += [look_up(query, value, bins, own) for own in _slot_results(binner, bins)]
+    if guard := inputs.guard():
+        encoded = [case([(guard, result)]) for result in encoded]
+    names = binner.bins_.output_names(list(inputs.names), binner.encode)
+    return dict(zip(map(str, names), encoded, strict=True))
 
 
 def _slot_results(binner: Binner, bins: ColumnBins) -> list[Sequence[Result]]:
@@ -132,56 +89,3 @@ def _slot_results(binner: Binner, bins: ColumnBins) -> list[Sequence[Result]]:
     if binner.encode == "onehot":
         return [(codes == code).astype(int).tolist() for code in codes[slots_in_use(bins)]]
     return [codes.tolist()]
-
-
-def _names(schema: Schema, used: Iterable[int], dialect: Dialect) -> dict[int, str]:
-    """Name the used columns, by position. An array's are x0, x1 and so on."""
-    every = [str(name) if schema.named else f"x{name}" for name in schema.names]
-    names = {j: every[j] for j in used}
-    check_distinct(names.values(), every, dialect)
-    return names
-
-
-def _inputs(
-    schema: Schema, names: dict[int, str], bins: dict[int, ColumnBins], dialect: Dialect
-) -> Columns:
-    return {
-        name: read(stored(name), schema.kinds[j], getattr(bins[j], "slot_of", ()), dialect)
-        for j, name in names.items()
-    }
-
-
-def _as_double(name: str, kind: Any, dialect: Dialect) -> exp.Expr:
-    if kind != "date":
-        value = read(stored(name), kind, (), dialect)
-        return exp.cast(value, "DOUBLE") if kind == "boolean" else value
-    if dialect.microseconds is None:
-        raise InputError(
-            f"Column {name!r} holds dates, which cannot be added up in {dialect.name}. Convert it "
-            "to a number and fit again, or use TableCalf."
-        )
-    ticks = exp.cast(fill(dialect.microseconds, stored(name), dialect), "DOUBLE")
-    return exp.Div(this=ticks, expression=number(MICROSECONDS_PER_DAY, dialect), typed=True)
-
-
-def _scoring(
-    model: PointsModel, points: Columns, start: int, reach: float, dialect: Dialect
-) -> Steps:
-    """Add up the points, and turn them into a probability. `reach` bounds slope * score."""
-    if start or not points:
-        points = {unused_name("start", points): number(start, dialect)} | points
-    score = column("score")
-    scaled = exp.cast(score, "DOUBLE") * number(model.link.slope, dialect)
-    shift = exp.Sub if model.link.intercept < 0 else exp.Add
-    log_odds = shift(this=scaled, expression=number(abs(model.link.intercept), dialect))
-    odds_against = exp.Exp(this=exp.Neg(this=exp.paren(log_odds)))
-    one = exp.convert(1)
-    probability: exp.Expr = exp.Div(this=one, expression=exp.paren(one + odds_against), typed=True)
-    if reach + abs(model.link.intercept) > _LARGEST_EXPONENT:
-        ends = [(log_odds < -_LARGEST_EXPONENT, 0), (log_odds > _LARGEST_EXPONENT, 1)]
-        probability = case([(beyond, exp.convert(end)) for beyond, end in ends], probability)
-    return {
-        "points": points,
-        "totals": {"score": chain(exp.Add, map(column, points))},
-        "scores": {"score": score, "probability": probability},
-    }

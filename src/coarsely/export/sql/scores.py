@@ -1,0 +1,134 @@
+"""The steps from a model's inputs to its total, its prediction and its reasons."""
+
+from coarsely.binning.bins import CategoryBins, ColumnBins
+from coarsely.core.errors import InputError
+from coarsely.core.types import MICROSECONDS_PER_DAY
+from coarsely.data.finite import LARGEST
+from coarsely.export.sql.bins import look_up
+from coarsely.export.sql.inputs import Inputs
+from coarsely.export.sql.query import Query
+from coarsely.export.sql.syntax import case
+from coarsely.points.conditions import Condition
+from coarsely.points.model import PointsModel
+from coarsely.points.reasons import baseline
+
+_LARGEST_EXPONENT = 700
+"""Past this, EXP overflows or underflows, which is an error in most databases."""
+
+
+def model_results(query: Query, model: PointsModel, n_reasons: int) -> dict[str, str]:
+    """Add a model's steps to a query, and return the expression for each column of the result."""
+    inputs = Inputs(query, model.schema)
+    if model.is_card:
+        card = _Card(query, model, inputs)
+        parts = [*card.points.values(), *card.joint_points]
+    else:
+        parts = _terms(query, model, inputs)
+    total = " + ".join([str(model.offset)] * bool(model.offset or not parts) + parts)
+    guard = inputs.guard()
+    score = query.add("totals", "total", "score", case([(guard, total)]) if guard else total)
+    results = {"score": score} | _predictions(query, model, score)
+    return results | card.reasons(n_reasons, score) if n_reasons else results
+
+
+def read_for(inputs: Inputs, column: int, bins: ColumnBins) -> str:
+    """Read a column well enough to find each value's slot."""
+    if isinstance(bins, CategoryBins):
+        return inputs.read(column, levels=bins.slot_of)
+    return inputs.read(column, cuts=bins.cuts.tolist())
+
+
+def _predictions(query: Query, model: PointsModel, score: str) -> dict[str, str]:
+    """The link, from a total to what it predicts."""
+    slope, intercept = model.link.slope, model.link.intercept
+    log_odds = f"{query.double(score)} * {query.number(slope)} {query.plus(intercept)}"
+    reach = max(map(abs, model.lowest_and_highest)) if model.is_card else LARGEST
+    ends = [(f"{log_odds} < -{_LARGEST_EXPONENT}", "0"), (f"{log_odds} > {_LARGEST_EXPONENT}", "1")]
+    can_overflow = abs(slope) * reach + abs(intercept) > _LARGEST_EXPONENT
+    return {"probability": case(ends * can_overflow, f"1 / (1 + EXP(-({log_odds})))")}
+
+
+class _Card:
+    """The points of each column of a card, and of each rule of two conditions."""
+
+    def __init__(self, query: Query, model: PointsModel, inputs: Inputs) -> None:
+        self._query, self._model, self._names = query, model, inputs.names
+        self._values = {j: read_for(inputs, j, bins) for j, bins in model.bins.items()}
+        self.points = {
+            j: query.add("points", self._names[j], "points", self._look_up(j, points.tolist()))
+            for j, points in model.slot_points.items()
+        }
+        self.joint_points = []
+        for rule in model.joint_rules:
+            points = case(
+                [(" AND ".join(map(self._holds, rule.conditions)), str(rule.points))], "0"
+            )
+            about = " ".join(str(each.column) for each in rule.conditions)
+            self.joint_points.append(query.add("points", about, "points", points))
+        for condition in model.refused:
+            inputs.refuse(self._holds(condition))
+
+    def reasons(self, n: int, score: str) -> dict[str, str]:
+        """Rank the columns by the points that they lost. Of two that tie, the earlier leads."""
+        query, model, lost = self._query, self._model, {}
+        query.is_deep = True
+        for j, points in self.points.items():
+            start = baseline(model, j)
+            loss = (
+                f"{start} - {points}" if model.higher_is_safer else f"{points} {query.plus(-start)}"
+            )
+            lost[self._names[j]] = query.add("losses", self._names[j], "lost", loss)
+        ranks, losses = {}, list(lost.values())
+        for place, (name, own) in enumerate(lost.items()):
+            ahead = [f"{other} >= {own}" for other in losses[:place]]
+            ahead += [f"{other} > {own}" for other in losses[place + 1 :]]
+            rank = "\0  + ".join(["1", *(case([(is_ahead, "1")], "0") for is_ahead in ahead)])
+            ranks[name] = query.add("ranks", name, "rank", case([(f"{own} > 0", rank)]))
+        results, unscored = {}, [(f"{score} IS NULL", "NULL")]
+        for k in range(1, n + 1):
+            named = [(f"{rank} = {k}", query.text(name)) for name, rank in ranks.items()]
+            sized = [(f"{rank} = {k}", lost[name]) for name, rank in ranks.items()]
+            results[f"reason_{k}"] = case(unscored * bool(named) + named)
+            results[f"reason_{k}_points"] = case(unscored + sized, "0")
+        return results
+
+    def _look_up(self, column: int, results: list[int]) -> str:
+        return look_up(self._query, self._values[column], self._model.bins[column], results)
+
+    def _holds(self, condition: Condition) -> str:
+        j = self._model.schema.position(condition.column)
+        met = self._look_up(j, condition.holds(self._model.bins[j]).astype(int).tolist())
+        return self._query.add("conditions", self._names[j], "meets", met) + " = 1"
+
+
+def _terms(query: Query, model: PointsModel, inputs: Inputs) -> list[str]:
+    """Each term has Python's operations in Python's order, so the sum has its last bit too."""
+    terms, parts = model.terms or (), []
+    levels = {term.level for term in terms if term.level is not None}
+    values = {j: inputs.read(j, levels=levels) for j in model.columns}
+    for term in terms:
+        j = model.schema.position(term.column)
+        name, kind, stored = inputs.names[j], model.schema.kinds[j], values[j]
+        if term.level is not None:
+            has_level = [(query.among(stored, [term.level]), "1"), (f"{stored} IS NOT NULL", "0")]
+            value = query.add("conditions", str(term), "value", query.double(case(has_level)))
+        elif kind == "date":
+            value = f"({query.double(_microseconds(query, name, stored))} / {MICROSECONDS_PER_DAY})"
+        else:
+            value = query.double(stored) if kind == "boolean" else stored
+        standard = value
+        if term.center or term.scale != 1:
+            standard = f"(({value} {query.plus(-term.center)}) / {query.number(term.scale)})"
+        branches = [(f"{stored} IS NULL", "0")] * term.fills_gaps
+        branches += [(f"ABS({value}) <= {query.number(LARGEST)}", f"{term.weight} * {standard}")]
+        parts.append(query.add("points", str(term), "points", case(branches)))
+    return parts
+
+
+def _microseconds(query: Query, name: str, moment: str) -> str:
+    if query.dialect.microseconds is None:
+        raise InputError(
+            f"Column {name!r} holds dates, which cannot be added up in {query.dialect.name}. "
+            "Convert it to a number and fit again, or use TableCalf."
+        )
+    return query.fill(query.dialect.microseconds, moment)
