@@ -233,7 +233,9 @@ def test_calf_on_a_raw_table(database):
 def test_calf_behind_a_scaler(database, scaler):
     frame = pl.DataFrame(np.random.default_rng(0).lognormal(size=(200, 3)), ["a", "b", "c"])
     pipeline = make_pipeline(scaler, Calf()).fit(frame, frame["c"] > frame["a"])
-    score, probability = zip(*database.run(to_sql(pipeline, dialect=database.dialect), frame), strict=True)
+    score, probability = zip(
+        *database.run(to_sql(pipeline, dialect=database.dialect), frame), strict=True
+    )
     assert list(score) == pipeline[1].points(scaler.transform(frame)).tolist()
     np.testing.assert_allclose(probability, pipeline.predict_proba(frame)[:, 1], 1e-14)
 
@@ -248,7 +250,10 @@ def test_reasons(database, pdo):
 
 def test_rules_of_two_conditions_and_refused_values(database, card):
     schema, rows = card.model_.schema, X[:200]
-    joint = [Rule.parse("amount < 0.5 and branch != 7", schema, 3), Rule.parse("score = True and opened is missing", schema, -2)]
+    joint = [
+        Rule.parse("amount < 0.5 and branch != 7", schema, 3),
+        Rule.parse("score = True and opened is missing", schema, -2),
+    ]
     model = replace(card.model_, rules=(*card.model_.rules, *joint))
     assert_scores(database, model, rows)
     strict = replace(model, refused=Rule.parse("branch is missing", schema).conditions)

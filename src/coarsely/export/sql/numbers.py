@@ -53,7 +53,9 @@ def _to_decimal_point(notation: Notation) -> list[tuple[str, str]]:
 def _shells(unit: str | None) -> dict[int, list[str]]:
     """List, by sign, what Python allows around the digits, which are written as #."""
     amounts = ["#", *([f"#{unit}", f"# {unit}", f"{unit}#", f"{unit} #"] if unit else [])]
-    shells = [form.format(amount) for amount in amounts for form in ("{}", "+{}", "-{}", "{}-", "({})")]
+    shells = [
+        form.format(amount) for amount in amounts for form in ("{}", "+{}", "-{}", "{}-", "({})")
+    ]
     shells += [f"{unit}-#", f"{unit} -#"] if unit else []
     values = number_readings(pl.Series(shells).str.replace("#", "1", literal=True))["point"]
     signs = values.sign().to_list()
