@@ -106,7 +106,7 @@ def test_weighted_noise_seldom_gives_a_card():
 def test_identifiers_are_judged_by_rows_and_by_patients():
     frame, y = table(1000)
     frame["name"] = [f"person {i}" for i in range(1000)]
-    weights = np.random.default_rng(0).pareto(0.7, 1000) + 1
+    weights = np.random.default_rng(0).integers(500, 3000, 1000)
     assert co.Scorecard().fit(frame, y, weights).left_out_["name"].startswith("identifier")
     assert not any(co.OptimalBinning().fit(frame, y, weights).bins_of("name").groups)
     visits = np.arange(1000).repeat(5)

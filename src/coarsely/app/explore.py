@@ -7,7 +7,18 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 from typer import Option
 
 from coarsely.app import bin_options
-from coarsely.app.options import Drop, File, Force, Positive, TableFormat, Target, reads_table
+from coarsely.app.options import (
+    Drop,
+    File,
+    Force,
+    Groups,
+    Positive,
+    TableFormat,
+    Target,
+    Weight,
+    WeightingChoice,
+    reads_table,
+)
 from coarsely.app.terminal import Format, note, show_table
 from coarsely.core.errors import InputError
 
@@ -33,6 +44,9 @@ def screen(
     file: File,
     target: Target,
     drop: Drop = None,
+    weight: Weight = None,
+    weighting: WeightingChoice = "auto",
+    groups: Groups = None,
     alpha: Annotated[float, Option(help="The level of significance.")] = 0.05,
     correction: Annotated[
         Literal["bh", "holm", "bonferroni", "none"], Option(help="For testing many columns.")
@@ -44,10 +58,12 @@ def screen(
 ) -> None:
     """Test each column against the target, the strongest first."""
     from coarsely import Chi2Selector
-    from coarsely.app.tables import get_labelled
+    from coarsely.app.tables import get_labelled, note_weighting
 
-    data = get_labelled(file, reading, target, drop or ())
-    selector = Chi2Selector(alpha=alpha, correction=correction).fit(data.features, data.labels)
+    data = get_labelled(file, reading, target, drop or (), weight=weight, groups=groups)
+    selector = Chi2Selector(alpha=alpha, correction=correction, weighting=weighting)
+    selector.fit(data.features, data.labels, **data.design)
+    note_weighting(selector, weight)
     results = selector.results_.sort("rank").drop("selected")[:top]
     show_table(results.drop("log_p", "rank") if format is Format.table else results, format)
 
@@ -60,6 +76,9 @@ def bin_columns(
     ] = None,
     positive: Positive = None,
     drop: Drop = None,
+    weight: Weight = None,
+    weighting: WeightingChoice = "auto",
+    groups: Groups = None,
     method: Annotated[Method, Option(help="How to find the cuts.")] = "chi2",
     max_bins: Annotated[
         int | None, Option(min=2, metavar="N", help="The most bins for a column.")
@@ -88,11 +107,11 @@ def bin_columns(
     import coarsely
     from coarsely.app.labels import two_classes
     from coarsely.app.orders import parse_orders, with_orders
-    from coarsely.app.tables import get_labelled, get_table
+    from coarsely.app.tables import get_labelled, get_table, note_weighting
     from coarsely.files.writing import check_output
 
     name, size = _BINNERS[method]
-    binner = getattr(coarsely, name)()
+    binner = getattr(coarsely, name)(weighting=weighting)
     if max_bins is not None:
         binner.set_params(**{size: max_bins.bit_length() - 1 if method == "tree" else max_bins})
     _set(binner, "--min-bin-size", min_bin_size=min_bin_size, min_samples_leaf=min_bin_size)
@@ -102,14 +121,17 @@ def bin_columns(
         check_output(out, [file], own=_SAVED_BINS, force=force)
     y: Any = None
     if target is not None:
-        data = get_labelled(file, reading, target, drop or ())
+        data = get_labelled(file, reading, target, drop or (), weight=weight, groups=groups)
+        design = data.design
         features, y, notation = data.features, data.labels, data.notation
         if positive is not None or len(data.counts) <= 2:
             classes = two_classes(data.target, data.counts, positive)
             note(str(classes))
             y = y.map(classes.is_positive)
     elif size == "n_bins":
-        features, notation = get_table(file, reading, drop or ())
+        grouping = [groups] if groups and groups != "none" else []  # with no outcome, just left out
+        features, weights, notation = get_table(file, reading, [*(drop or ()), *grouping], weight)
+        design = {"sample_weight": weights}
     else:
         raise InputError(f"--method {method} needs --target COLUMN. Give it, or another method.")
     if order:
@@ -123,7 +145,8 @@ def bin_columns(
             merge_missing=bin_options.one_for_each(merge_missing or (), columns),
             cuts=bin_options.given_cuts(cuts or (), columns),
         )
-    binner.fit(features, y).written_as(notation)
+    binner.fit(features, y, **design).written_as(notation)
+    note_weighting(binner, weight)
     if out is not None:
         coarsely.save(binner, out)
     tables = [

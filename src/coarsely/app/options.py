@@ -26,6 +26,17 @@ Positive = Annotated[
     Option(metavar="LABEL", help="The class to predict. Default: yes, 1, bad or the rarer one."),
 ]
 Drop = Annotated[list[str] | None, Option(metavar="COLUMN", help="Leave a column out. Repeatable.")]
+Weight = Annotated[
+    str | None, Option(metavar="COLUMN", help="The column of counts, or of sampling weights.")
+]
+WeightingChoice = Annotated[
+    Literal["auto", "frequency", "sampling"],
+    Option("--weighting", help="Whether a weight of 2 is two rows, or their scale means nothing."),
+]
+Groups = Annotated[
+    str | None,
+    Option(metavar="COLUMN", help="The patient or customer of repeated rows, or none."),
+]
 Force = Annotated[bool, Option("--force", help="Let --out replace a file of another kind.")]
 TableFormat = Annotated[Format, Option("--format", help="How to print the table.")]
 

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from functools import partial
 from itertools import accumulate, chain
 from pathlib import Path
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, Literal, NamedTuple, TypeVar
 
 import polars as pl
 
@@ -17,7 +17,10 @@ from coarsely.core.errors import InputError
 from coarsely.core.parts import Parts, Whole
 from coarsely.core.types import Ints
 from coarsely.counts.dataset import rows_within, spread_rows
+from coarsely.data.outcome import read_target
+from coarsely.data.repeats import find_repeated_unit, is_unit_name, warn_of_repeats
 from coarsely.data.schema import Notation
+from coarsely.data.table import Source
 from coarsely.files.options import ReadOptions
 from coarsely.files.reading import TableFile
 
@@ -34,11 +37,18 @@ def open_table(path: Path, reading: ReadOptions) -> Iterator[TableFile]:
 
 
 def get_table(
-    path: Path, reading: ReadOptions, drop: Collection[str] = ()
-) -> tuple[Parts[pl.DataFrame], Notation]:
-    """Read all columns but those to `drop`. Names match in any letter case."""
+    path: Path,
+    reading: ReadOptions,
+    drop: Collection[str] = (),
+    weight: str | None = None,
+) -> tuple[Parts[pl.DataFrame], Parts[pl.Series] | None, Notation]:
+    """Read all columns but those to `drop`, and the weights. Names match in any letter case."""
     with open_table(path, reading) as file:
-        return _readers(path, file).map(partial(TableFile.read, drop=drop)), file.notation
+        needed = [file.find(weight)] if weight else []
+        drop = [name for name in drop if file.find(name) not in needed]
+        table = _readers(path, file).map(partial(TableFile.read, drop=drop, needed=needed))
+    weights = table.map(partial(_weights, name=needed[0])) if needed else None
+    return table.map(lambda part: part.drop(needed)), weights, file.notation
 
 
 def _readers(path: Path, file: TableFile) -> Parts[TableFile]:
@@ -68,17 +78,27 @@ class Labelled(NamedTuple):
     counts: Counts
     lengths: list[int]
     notation: Notation
+    weights: Parts[pl.Series] | None = None
+    groups: Parts[pl.Series] | Literal[False] | None = None
+
+    @property
+    def design(self) -> dict[str, Any]:
+        """The weights and the groups, as keyword arguments of a `fit` on `features`."""
+        return {"sample_weight": self.weights, "groups": self.groups}
+
+    def sample_design(self, most: int | None = None) -> dict[str, Any]:
+        """Return `design` for the rows of `sample`."""
+        return {name: parts and self._sampled(parts, most) for name, parts in self.design.items()}
 
     def sample(self, most: int | None = None) -> tuple[pl.DataFrame, pl.Series]:
         """Bring all rows here, or `most` of them that are the same however the rows are parted."""
+        return self._sampled(self.features, most), self._sampled(self.labels, most)
+
+    def _sampled(self, parts: Parts[Any], most: int | None) -> Any:
         n_rows = sum(self.lengths)
         rows = None if most is None or n_rows <= most else spread_rows(n_rows, most)
         take = partial(_take, rows=rows, starts=[0, *accumulate(self.lengths)])
-        features, labels = (
-            pl.concat(parts.numbered().reduce(take, operator.add))
-            for parts in (self.features, self.labels)
-        )
-        return features, labels
+        return pl.concat(parts.numbered().reduce(take, operator.add))
 
 
 def get_labelled(
@@ -87,18 +107,36 @@ def get_labelled(
     target: str,
     drop: Collection[str] = (),
     text: str | None = None,
+    *,
+    weight: str | None = None,
+    groups: str | None = None,
 ) -> Labelled:
-    """Read the rows that have a label. With `text`, that column is the only feature."""
+    """Read the rows that have a label. With `text`, that column is the only feature.
+
+    The columns of `weight` and `groups` are no features. Groups of "none" mean independent rows.
+    """
     with open_table(path, reading) as file:
         target, texts = file.find(target), [] if text is None else [file.find(text)]
         if target in [*map(file.find, drop), *texts]:
             raise InputError(f"{target!r} is the target, so it cannot go to --drop or --text.")
+        independent = groups == "none"
+        weight, groups = (
+            weight and file.find(weight),
+            None if independent else groups and file.find(groups),
+        )
+        if target in (weight, groups):
+            raise InputError(f"{target!r} is the target, so it cannot go to --weight or --groups.")
+        needed = [name for name in (target, weight, groups) if name is not None]
+        # A key that is dropped can still show that rows repeat.
+        keys = [name for name in map(file.find, drop) if is_unit_name(name)]
+        needed += [] if groups or independent else keys
+        drop = [name for name in drop if file.find(name) not in needed]
         readers = _readers(path, file)
         table = readers.map(
-            partial(TableFile.read, only=texts or None, drop=drop, needed=[target], category=texts)
+            partial(TableFile.read, only=texts or None, drop=drop, needed=needed, category=texts)
         )
     # Parquet can give one column without reading the rest.
-    alone = readers.map(partial(TableFile.read, only=[target])) if path.is_dir() else table
+    alone = readers.map(partial(TableFile.read, only=needed)) if path.is_dir() else table
     labels = alone.map(partial(_labels, target=target))
     surveys = labels.reduce(lambda part: [(len(part), count_labels(part))], operator.add)
     counts = merged(counts for _, counts in surveys)
@@ -109,19 +147,64 @@ def get_labelled(
         note(f"Left out {unlabelled:,} row(s) with no label in {target!r}.")
     spellings, counts = common_spellings(counts)
     labels = labels.map(lambda part: part.drop_nulls().replace(spellings))
-    features = table.map(partial(_features, target=target))
-    return Labelled(target, features, labels, counts, lengths, file.notation)
+    features = table.map(partial(_features, target=target, without=needed))
+    if keys and not (groups or independent):
+        groups = table.map(partial(_repeated_key, target=target, keys=keys)).first()
+        if groups is not None:
+            warn_of_repeats(groups)
+    alone = alone.map(partial(_with_label, target=target))
+    weights = alone.map(partial(_weights, name=weight)) if weight else None
+    units = alone.map(partial(_complete, name=groups, option="--groups")) if groups else None
+    design = weights, False if independent else units
+    return Labelled(target, features, labels, counts, lengths, file.notation, *design)
+
+
+def note_weighting(estimator: Any, weight: str | None) -> None:
+    """Say how a fit took the column of weights."""
+    if estimator.weighting_ == "frequency":
+        note(f"Took {weight!r} for counts of rows. Give --weighting sampling if it is not.")
+    elif estimator.weighting_ == "sampling":
+        note(f"Took {weight!r} for sampling weights. Give --weighting frequency if it counts rows.")
+
+
+def _repeated_key(table: pl.DataFrame, target: str, keys: list[str]) -> str | None:
+    rows = _with_label(table, target)
+    if all(rows[key].null_count() or rows[key].n_unique() == len(rows) for key in keys):
+        return None
+    features = Source(rows.drop(target)).read()
+    unit = find_repeated_unit(features, read_target(rows[target], len(rows), None, "optional")[1])
+    name = None if unit is None else str(features.schema.names[unit])
+    return name if name in keys else None
+
+
+def _complete(table: pl.DataFrame, name: str, option: str) -> pl.Series:
+    if n_absent := (column := _labels(table, name)).null_count():
+        raise InputError(
+            f"The {option} column {name!r} is empty in {n_absent:,} row(s). Fill or remove them."
+        )
+    return column
+
+
+def _weights(table: pl.DataFrame, name: str) -> pl.Series:
+    column = _complete(table, name, "--weight")
+    if len(column) and not (column.dtype.is_numeric() and column.is_between(0, 1e300).all()):
+        raise InputError(f"The --weight column {name!r} must hold numbers, and none below 0.")
+    return column.cast(pl.Float64)
 
 
 def _labels(table: pl.DataFrame, target: str) -> pl.Series:
     return table[target].fill_nan(None) if table[target].dtype.is_float() else table[target]
 
 
-def _features(table: pl.DataFrame, target: str) -> pl.DataFrame:
-    if table.width == 1:
+def _with_label(table: pl.DataFrame, target: str) -> pl.DataFrame:
+    labels = _labels(table, target)
+    return table.filter(labels.is_not_null()) if labels.has_nulls() else table
+
+
+def _features(table: pl.DataFrame, target: str, without: list[str]) -> pl.DataFrame:
+    if table.width == len(set(without)):
         raise InputError(f"The table has no column but the target {target!r}.")
-    labels, features = _labels(table, target), table.drop(target)
-    return features.filter(labels.is_not_null()) if labels.has_nulls() else features
+    return _with_label(table, target).drop(set(without))
 
 
 def _take(part: tuple[int, Any], rows: Ints | None, starts: list[int]) -> list[Any]:

@@ -155,7 +155,7 @@ class Dataset(Rows):
         """Join the spellings of each level. A level that the user named keeps that name."""
         joined = {}
         for j, counts in texts.items():
-            keys, sizes = counts.keys.tolist(), self._with_rows(counts).rows[:-1].tolist()
+            keys, sizes = counts.keys.tolist(), self._with_rows(j, counts).rows[:-1].tolist()
             # As levels, the numbers would lose their order, or pass for an identifier.
             if (
                 j not in self.declared
@@ -171,7 +171,7 @@ class Dataset(Rows):
             if own := given.get(j):
                 pairs = zip(Levels(tuple(own)).read(keys), names, strict=True)
                 names = [first if first in own else second for first, second in pairs]
-            counts = self._with_rows(counts.renamed(names))
+            counts = self._with_rows(j, counts.renamed(names))
             declared, name = self.declared.get(j, ()), self.schema.names[j]
             levels = counts.keys.tolist()
             order = level_order(name, levels, declared)
@@ -180,14 +180,14 @@ class Dataset(Rows):
             joined[j] = counts._replace(order=order)
         return joined
 
-    def _with_rows(self, counts: KeyedCounts) -> KeyedCounts:
+    def _with_rows(self, j: int, counts: KeyedCounts) -> KeyedCounts:
         """Under sampling weights, `_count_levels` has put the plain rows in a last column."""
         table = counts.table
         if self.weighting.kind == "sampling":
             table, rows = np.ascontiguousarray(table[:, :-1]), table[:, -1]
         else:
             rows = table[:, 0] if self.target.task == "continuous" else table.sum(axis=1)
-        return KeyedCounts(counts.keys, table, rows=rows / self.weighting.group_effect)
+        return KeyedCounts(counts.keys, table, rows=rows / self.weighting.group_effect_on(j))
 
     def _texts(self, columns: Iterable[int]) -> list[int]:
         return [j for j in columns if self.schema.kinds[j] == "category"]

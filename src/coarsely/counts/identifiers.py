@@ -24,12 +24,15 @@ def names_rows(level_sizes: Floats) -> bool:
 def running_numbers(data: Dataset, columns: Iterable[int]) -> list[int]:
     """Return the columns of whole numbers that differ in nearly every row, and are named as keys.
 
-    The name must say so, since such numbers could also be real measurements.
+    The name must say so, since such numbers could also be real measurements. A column that
+    the intake found to name the patients of repeated rows is returned too.
     """
     names, kinds = data.schema.names, data.schema.kinds
+    columns = list(columns)
     keys = [j for j in columns if isinstance(name := names[j], str) and _KEY_NAME.search(name)]
     counts = data.map_sample(_count_whole, [j for j in keys if kinds[j] == "number"])
-    return [j for j, n in counts.items() if n >= max(_FEW, 0.99 * min(data.n_rows, SAMPLE_ROWS))]
+    least = max(_FEW, 0.99 * min(data.n_rows, SAMPLE_ROWS))
+    return [j for j in columns if counts.get(j, 0) >= least or j == data.weighting.unit]
 
 
 def _count_whole(column: Distinct) -> int:

@@ -1,5 +1,6 @@
 """Take in the partitions of a Dask DataFrame, where they are."""
 
+import operator
 from collections.abc import Collection
 from dataclasses import replace
 from functools import partial
@@ -14,10 +15,11 @@ from coarsely.core.types import Name
 from coarsely.data.categories import factorize
 from coarsely.data.outcome import Need, Outcome, Target, read_target
 from coarsely.data.partitions import Partitions, zipped
+from coarsely.data.repeats import find_repeated_unit, is_unit_name, warn_of_repeats
 from coarsely.data.rows import Part, Rows
 from coarsely.data.schema import Schema, find_column
 from coarsely.data.specials import SpecialValues, special_numbers
-from coarsely.data.table import Source
+from coarsely.data.table import Source, Table
 from coarsely.data.targets import as_classes, checked_weights
 from coarsely.data.weighting import UNWEIGHTED, Design, WeightingOption, weigh
 
@@ -49,6 +51,7 @@ def read_partitions(
 ) -> Rows:
     """Read a Dask DataFrame, or `Partitions` of polars frames, with y, weights and groups."""
     y, sample_weight, groups = columns
+    independent, groups = groups is False, None if groups is False else groups
     if isinstance(X, Partitions):
         example = X.map(lambda rows: rows.clear(1)).first()
     else:
@@ -74,11 +77,18 @@ def read_partitions(
     target, _ = read_target(distinct, len(survey.labels), None, need)
     read = partial(_read_part, schema=sample.schema, wanted=sample.columns, target=target)
     given, found = _together(X, y, sample_weight).numbered().map(read), UNWEIGHTED
+    unit = None
+    if not independent and any(map(is_unit_name, sample.schema.names)):
+        unit = given.map(lambda part: find_repeated_unit(part.table, part.outcome)).first()
+    if unit is not None and groups is None:
+        warn_of_repeats(name := str(sample.schema.names[unit]))
+        groups = X.map(operator.itemgetter(name)) if isinstance(X, Partitions) else X[name]
     if sample_weight is not None or groups is not None:
         either = groups if sample_weight is None else sample_weight
         pieces = _together(either, y, sample_weight, groups)
         tables = given.map(lambda part: (part.table, part.outcome))
-        found = weigh(pieces.keep(partial(_design, target=target)), option, tables)
+        grouped = _together(X, groups).map(partial(_with_groups, like=sample))
+        found = weigh(pieces.keep(partial(_design, target=target)), option, tables, grouped, unit)
     parts = given.map(lambda part: replace(part, outcome=found.applied(part.outcome)))
     numbers = special_numbers(sample, specials)
     return Rows(
@@ -135,6 +145,14 @@ def _survey(piece: _Piece) -> _Survey:
     return _Survey([int(np.count_nonzero(weights))], labels, name)
 
 
+def _with_groups(piece: tuple[Any, Any], like: Table) -> tuple[Table, Any]:
+    return _read_table(piece[0], like.schema, like.columns), piece[1]
+
+
+def _read_table(frame: Any, schema: Schema, wanted: list[int]) -> Table:
+    return Source(frame).read_like(schema, "The first partition", only=wanted, n_jobs=1)
+
+
 def _design(piece: tuple[Any, Any, Any, Any], target: Target) -> Design:
     rows, y, sample_weight, groups = piece
     return Design(_outcome(len(rows), y, sample_weight, target), groups)
@@ -152,5 +170,5 @@ def _read_part(
     target: Target,
 ) -> Part:
     index, (frame, y, sample_weight) = numbered
-    table = Source(frame).read_like(schema, "The first partition", only=wanted, n_jobs=1)
+    table = _read_table(frame, schema, wanted)
     return Part(index, table, _outcome(len(frame), y, sample_weight, target))

@@ -12,6 +12,7 @@ from coarsely.core.parts import Parts, Whole
 from coarsely.core.threads import check_jobs
 from coarsely.core.types import Name
 from coarsely.data.outcome import Need
+from coarsely.data.repeats import is_unit_name
 from coarsely.data.rows import Part, Rows
 from coarsely.data.schema import find_column
 from coarsely.data.specials import SpecialValues, special_numbers
@@ -40,8 +41,12 @@ def read_rows(
             "Give the target as y or as guidance_columns, not both: in a pipeline the guidance "
             "column would leak the target into the next step."
         )
+    if groups is None:  # a key that predicts nothing can still show that rows repeat
+        unread = [name for name in unread if not is_unit_name(name)]
     if isinstance(X, Whole):
-        X, y, sample_weight, groups = (each and each.item for each in (X, y, sample_weight, groups))
+        X, y, sample_weight, groups = (
+            each.item if isinstance(each, Whole) else each for each in (X, y, sample_weight, groups)
+        )
     if isinstance(X, Parts) or nw.dependencies.is_dask_dataframe(X):
         from coarsely.data.cluster import read_partitions
 

@@ -12,7 +12,7 @@ import numpy as np
 
 from coarsely.core.errors import InputError
 from coarsely.core.threads import map_threads
-from coarsely.core.types import EXACT_INTEGERS, Array, Kind, Name
+from coarsely.core.types import EXACT_INTEGERS, Array, Ints, Kind, Name
 from coarsely.data.categories import Categories
 from coarsely.data.columns import check_exact, read_column, stored_kind
 from coarsely.data.frames import frame_of_records, in_memory, is_records, is_sparse
@@ -39,6 +39,13 @@ class Table:
     @property
     def n_rows(self) -> int:
         return self.numbers.n_rows
+
+    def values(self, j: int, rows: Ints) -> Array:
+        """Return some rows of a column: as floats, or as the names of levels with None for gaps."""
+        if (column := self.categories.get(j)) is None:
+            return self.numbers.column(j)[rows].astype(np.float64)
+        names: Array = np.array([*column.levels, None], object)[column.codes[rows]]
+        return names
 
     @property
     def columns(self) -> list[int]:

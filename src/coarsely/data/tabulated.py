@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 
-from coarsely.core.errors import InputError
 from coarsely.core.parts import Parts
 from coarsely.data.frames import is_sparse
 from coarsely.data.outcome import Outcome
@@ -27,22 +26,23 @@ def is_tabulated(parts: Parts[tuple[Any, Outcome]]) -> bool:
     return len(set(cells)) == len(cells) and paired > _PAIRED_SHARE * len(cells)
 
 
+def as_table(X: Any) -> Table | None:
+    """Read a table to learn of its design. Texts, or a pipeline's own kind of input, give None."""
+    if X is None or is_sparse(X):
+        return None
+    try:
+        return X if isinstance(X, Table) else Source(X).read()
+    except (ValueError, TypeError):
+        return None
+
+
 def _cells(part: tuple[Any, Outcome]) -> list[tuple[Any, int]]:
     """Return the values and the class of each row that has any weight."""
     table, outcome = part
-    if table is None or is_sparse(table) or outcome.labels is None or outcome.weights is None:
+    if outcome.labels is None or outcome.weights is None:
         return []
-    try:
-        table = table if isinstance(table, Table) else Source(table).read()
-    except InputError:  # texts, or whatever a pipeline's first step takes
-        return []
-    if len(table.columns) > _MOST_COLUMNS:
+    if (table := as_table(table)) is None or len(table.columns) > _MOST_COLUMNS:
         return []
     rows = np.flatnonzero(outcome.weights)
-    columns = [
-        np.array([*own.levels, None], object)[own.codes[rows]]
-        if (own := table.categories.get(j))
-        else table.numbers.column(j)[rows].astype(str)
-        for j in table.columns
-    ]
+    columns = [table.values(j, rows).astype(str).tolist() for j in table.columns]
     return list(zip(zip(*columns, strict=True), outcome.labels[rows].tolist(), strict=True))

@@ -9,10 +9,15 @@ would give:
 
 Without groups each row is its own group, and a frequency weight of 2 is two such rows. Groups never
 add evidence: matched pairs count as the same rows would without them.
+
+That much is lost by a column that is constant within each group. One that varies there loses less:
+the groups' factor g becomes 1 + (g - 1) * the column's intraclass correlation (Moulton). A model
+takes the largest effect among its columns.
 """
 
 import operator
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any, Literal, NamedTuple, TypeAlias, get_args
 
@@ -24,7 +29,10 @@ from coarsely.core.kernels import frozen
 from coarsely.core.parts import Parts, Whole
 from coarsely.core.types import Array, Floats
 from coarsely.data.categories import factorize
+from coarsely.data.intraclass import intraclass_correlations
 from coarsely.data.outcome import Need, Outcome, Target, read_target
+from coarsely.data.repeats import find_repeated_unit, unit_codes, warn_of_repeats
+from coarsely.data.table import Table
 from coarsely.data.tabulated import MOST_CELLS, is_tabulated
 from coarsely.data.targets import as_vector, checked_weights
 
@@ -41,7 +49,9 @@ class Weighting:
     Attributes:
         kind: "frequency" or "sampling", or None if there are no weights.
         design_effect: Divide counts by it to get as many independent rows as hold their evidence.
-        group_effect: The part of it that is due to the groups. It is at least 1.
+        group_effect: The factor of it that is due to the groups. It is at least 1.
+        group_effects: That factor for single columns, by position, where it was measured.
+        unit: The position of a column that names the patient or customer of repeated rows.
         largest: The largest sampling weight, as it was given.
         largest_rescaled: The same weight once they average 1.
     """
@@ -51,6 +61,19 @@ class Weighting:
     group_effect: float = 1.0
     largest: float = 1.0
     largest_rescaled: float = 1.0
+    group_effects: Mapping[int, float] = field(default_factory=dict)
+    unit: int | None = None
+
+    def group_effect_on(self, column: int) -> float:
+        return self.group_effects.get(column, self.group_effect)
+
+    def given_columns(self, correlations: Mapping[int, float]) -> "Weighting":
+        """Lessen the effect of the groups by how much each column varies within them."""
+        effects = {j: 1 + (self.group_effect - 1) * each for j, each in correlations.items()}
+        others = (effect for j, effect in effects.items() if j != self.unit)
+        largest = max(others, default=self.group_effect)
+        whole = self.design_effect / self.group_effect * largest
+        return replace(self, design_effect=whole, group_effect=largest, group_effects=effects)
 
     def applied(self, outcome: Outcome) -> Outcome:
         """Rescale sampling weights to average 1, so that counts add up to the rows seen."""
@@ -79,23 +102,41 @@ def read_outcome(
     weighting: WeightingOption = "auto",
     X: Any = None,
 ) -> tuple[Target, Outcome, Weighting]:
-    """Read the labels, the weights and the groups. `X` may show the weights to be counts."""
+    """Read the labels, the weights and the groups of rows that are in memory.
+
+    `X` may show the weights to be counts. As a `Table` it also shows repeated rows, which give the
+    groups if those are None. With `groups=False` the rows are independent, whatever they look like.
+    """
     check_choice("weighting", weighting, get_args(WeightingOption))
     weights = None if sample_weight is None else checked_weights(sample_weight, n_rows)
     if weights is not None and not weights.any():
         raise InputError("sample_weight is zero for every row. Give some row a positive weight.")
     target, outcome = read_target(y, n_rows, weights, need)
+    table = X if isinstance(X, Table) and groups is not False else None
+    unit = None if table is None else find_repeated_unit(table, outcome)
+    if table is not None and unit is not None and groups is None:
+        warn_of_repeats(table.schema.names[unit])
+        groups = unit_codes(table, unit)
+    groups = None if groups is None or groups is False else as_vector(groups, n_rows, "groups")
     if weights is None and groups is None:
         return target, outcome, UNWEIGHTED
-    design = Design(outcome, None if groups is None else as_vector(groups, n_rows, "groups"))
-    found = weigh(Whole(design), weighting, Whole((X, outcome)))
+    grouped = None if table is None else Whole((table, groups))
+    found = weigh(Whole(Design(outcome, groups)), weighting, Whole((X, outcome)), grouped, unit)
     return target, found.applied(outcome), found
 
 
 def weigh(
-    parts: Parts[Design], option: WeightingOption, tables: Parts[tuple[Any, Outcome]]
+    parts: Parts[Design],
+    option: WeightingOption,
+    tables: Parts[tuple[Any, Outcome]],
+    grouped: Parts[tuple[Table, Any]] | None = None,
+    unit: int | None = None,
 ) -> Weighting:
-    """Decide what the weights are, and measure the design effect, in two passes."""
+    """Decide what the weights are, and measure the design effect.
+
+    The columns are read only in doubt: `tables` pairs them with the outcome, and `grouped` with the
+    groups.
+    """
     sums = parts.reduce(_summarize, _Summary.merged)
     kind: WeightKind | None = None
     if sums.weighted and option != "auto":
@@ -105,7 +146,7 @@ def weigh(
             sums.are_small_counts() or (sums.n_rows <= MOST_CELLS and is_tabulated(tables))
         )
         kind = "frequency" if are_counts else "sampling"
-    found, total = Weighting(kind), sums.weights.sum()
+    found, total = Weighting(kind, unit=unit), sums.weights.sum()
     if kind == "frequency" and total < 2:
         raise InputError(
             f"As frequencies, the weights add up to only {total:.3g} rows. "
@@ -113,7 +154,7 @@ def weigh(
         )
     if kind == "sampling":
         largest = float(sums.highs.max())
-        found = Weighting(kind, 1, 1, largest, float(sums.n_rows / (total / largest)))
+        found = replace(found, largest=largest, largest_rescaled=sums.n_rows / (total / largest))
     spread = parts.reduce(partial(_spread, found=found, means=sums.outcomes / total), operator.add)
     if not spread.independent > 0:
         return found
@@ -121,7 +162,10 @@ def weigh(
     effects = variance / spread.independent, variance / spread.by_row
     # Rounded, so that neither the order of the sums nor the scale can tip a decision.
     design_effect, group_effect = (float(f"{effect:.10g}") for effect in effects)
-    return replace(found, design_effect=design_effect, group_effect=group_effect)
+    found = replace(found, design_effect=design_effect, group_effect=group_effect)
+    if grouped is None or group_effect == 1:
+        return found
+    return found.given_columns(intraclass_correlations(grouped, spread.groups))
 
 
 def group_codes(groups: Any) -> tuple[Array, list[Any]]:

@@ -23,7 +23,7 @@ Fold = tuple[Ints, Ints]
 
 def read_groups(groups: Any, n_rows: int) -> Array | None:
     """Number the groups from 0, in their sorted order."""
-    if groups is None:
+    if groups is None or groups is False:
         return None
     vector = as_vector(groups, n_rows, "groups")
     try:

@@ -49,9 +49,9 @@ def count_levels(data: Dataset, smallest_class: float) -> list[LevelCounts]:
 
     kinds = data.schema.kinds
     found, texts = data.survey(cut, range(len(kinds)), {})
-    keys = running_numbers(data, found)
+    keys = running_numbers(data, range(len(kinds)))
     tables = data.count({j: cuts for j, (_, cuts) in found.items()})
     levels = {j: LevelCounts(table, kinds[j], *found[j], j in keys) for j, table in tables.items()}
     for j, (names, table, _, rows) in texts.items():
-        levels[j] = LevelCounts(table, "category", names, None, names_rows(rows[:-1]))
+        levels[j] = LevelCounts(table, "category", names, None, j in keys or names_rows(rows[:-1]))
     return [levels[j] for j in range(len(kinds))]

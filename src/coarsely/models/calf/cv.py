@@ -105,7 +105,7 @@ class CalfCV(ColumnCalf):
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
         """Compare the choices and fit the best. Rows of one group are never split between folds."""
         searches = self._searches()
-        splitter = read_cv(self.cv, grouped=groups is not None)
+        splitter = read_cv(self.cv, grouped=groups is not None and groups is not False)
         schema, data = self._read(X)
         n_rows = count_rows(data)
         labels = self._read_labels(X, y, n_rows, sample_weight, groups)
