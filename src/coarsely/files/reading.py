@@ -21,7 +21,7 @@ from coarsely.files.header import clean_name
 from coarsely.files.options import ReadOptions
 from coarsely.files.parquet import ParquetRows
 from coarsely.files.rows import GridRows
-from coarsely.files.sources import STANDARD_INPUT, open_bytes
+from coarsely.files.sources import STANDARD_INPUT, open_bytes, read_ahead
 from coarsely.files.statistical import READERS, StatisticalRows
 from coarsely.files.stored import decoded
 
@@ -163,7 +163,7 @@ class TableFile:
         sources = {name: self.find(name) for name in kinds}
         as_text = {*keep, *(sources[name] for name, kind in kinds.items() if kind != "number")}
         with self._blaming():
-            for cells in self._filled_blocks({*sources.values(), *keep}, as_text):
+            for cells in read_ahead(self._filled_blocks({*sources.values(), *keep}, as_text)):
                 chosen = {name: cells[source] for name, source in sources.items()}
                 typed = self._convert(pl.DataFrame({**chosen, LINE: cells[LINE]}), kinds)
                 kept = pl.DataFrame([decoded(cells[name]) for name in keep])

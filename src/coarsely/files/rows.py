@@ -164,7 +164,8 @@ class GridRows:
             left_out[letter] += letters.count(letter)
         if any(letter in letters for letter in spare):
             cells = cells.filter(~np.isin(codes, [letter.encode() for letter in spare]))
-        return cells.drop(N_CELLS)
+        cells.drop_in_place(N_CELLS)
+        return cells
 
     def _note_end(self, below: pl.DataFrame, letters: str, what: str) -> None:
         line = below[LINE][len(letters) - len(letters.lstrip("e"))]
