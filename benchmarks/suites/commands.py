@@ -11,7 +11,6 @@ from itertools import count
 from pathlib import Path
 
 import numpy as np
-import pandas as pd
 import polars as pl
 import psutil
 
@@ -101,16 +100,21 @@ def start_up(python):
 
 
 def reading(folder, table):
-    def case(name, path, **options):
-        ours, peer = partial(read_table, path), partial(pd.read_csv, path, **options)
-        return Case(f"`read_table`, {name}", ours, {"pandas": peer}, note=EVERY_CELL)
+    def case(name, frame, written=None, **options):
+        frame.write_csv(path := folder / "read.csv", **options, **(written or {}))
+        options |= {"null_values": "NA"} if written else {}
+        ours, peer = partial(read_table, path), partial(pl.read_csv, path, **options)
+        return Case(f"`read_table`, {name}", ours, {"polars": peer}, target=0.5, note=EVERY_CELL)
 
-    yield case("1M x 21", folder / "rows.csv")
-    table.write_csv(folder / "commas.csv", separator=";", decimal_comma=True, null_value="NA")
-    yield case("the same with decimal commas", folder / "commas.csv", sep=";", decimal=",")
-    wide = pl.DataFrame(np.random.default_rng(0).normal(size=(200, 20_000)).round(3))
-    wide.write_csv(folder / "wide.csv")
-    yield case("200 x 20,000", folder / "wide.csv")
+    chance = np.random.default_rng(0)
+    yield case("1M x 21", table)
+    yield case("1M x 20 numbers", pl.DataFrame(chance.normal(size=(1_000_000, 20)).round(4)))
+    towns = pl.Series([f"Town {number}" for number in range(1000)])
+    texts = {f"town{j}": towns.gather(chance.integers(0, 1000, len(table))) for j in range(10)}
+    yield case("1M x 21, mostly text", table[:, 10:].with_columns(**texts))
+    commas = {"separator": ";", "decimal_comma": True}
+    yield case("1M x 21 with decimal commas", table, {"null_value": "NA"}, **commas)
+    yield case("200 x 20,000", pl.DataFrame(chance.normal(size=(200, 20_000)).round(3)))
 
 
 def scoring(python, training):
@@ -134,5 +138,13 @@ def scoring(python, training):
         "`coarsely score`, 1M x 21",
         partial(python.run, *score, "rows.csv"),
         {"pandas and optbinning": partial(python.run, "-c", PEER_SCRIPT)},
+        target=10,
         note="the process peaks at {:,.0f} MB, and at {:,.0f} MB on 10M rows".format(*peaks),
+    )
+    training.head(1000).write_csv(folder / "thousand.csv")
+    yield Case(
+        "`coarsely score`, 1,000 rows",
+        partial(python.run, *score, "thousand.csv"),
+        {"importing scikit-learn": partial(python.run, "-c", "import sklearn.linear_model")},
+        target=1.5,
     )

@@ -4,6 +4,7 @@ import csv
 import gzip
 import io
 import sys
+from contextlib import nullcontext
 from datetime import date, datetime
 
 import polars as pl
@@ -108,7 +109,8 @@ SAME = {
 @pytest.mark.parametrize("form", SAME)
 def test_the_same_table_in_another_form(read, form, block, monkeypatch):
     monkeypatch.setattr(delimited, "BLOCK_BYTES", block)
-    assert_frame_equal(read(SAME[form]), EXPECTED, check_exact=True)
+    with pytest.warns(match="another table") if "second table" in form else nullcontext():
+        assert_frame_equal(read(SAME[form]), EXPECTED, check_exact=True)
 
 
 def test_a_file_name_is_not_a_pattern(read):
@@ -177,6 +179,7 @@ def test_two_columns_of_decimal_commas(read):
 
 def test_a_single_column_keeps_its_gaps(read):
     assert read("x\n1\n\n3\n\n")["x"].to_list() == [1, None, 3]
+    assert read('x\n0.5\n""\n')["x"].to_list() == [0.5, None]
 
 
 def test_empty_rows_can_be_kept_as_gaps(read):
@@ -223,6 +226,7 @@ def test_late_surprises(read):
         ("a\n1,5\n2,5\n3,5\n", {}, "Line 2 has 2 cell"),
         ('a,b\n1,"x\n2,y\n3,z\n', {}, "Line 2 opens a quote.*--quote none"),
         ("a,b\n1,2\n3,4\n\nNorth\n5,6\n", {}, "Line 5 has 1 cell"),
+        ("a,b\nAnn,2\nBob,4\nCy de Young, Jr,5\n", {}, "Line 4 has 3 cell"),
         ("a,b\nAnn,2\nBob,4\nCy", {}, "Line 4 has 1 cell"),
         ("a,b\n1,2\n3,4\n\na,b\n5,6\n", {}, "Line 5 repeats the header"),
         ("a,b\nAnn,lots\nBob,2\nCy,4\nDi,5\n", {}, "'lots' on line 2"),
@@ -303,6 +307,7 @@ def test_a_header_of_two_levels_as_pandas_writes_it(read, levels, names):
 
 def test_rows_of_little_data_are_no_footer(read):
     assert read("id,x,y\nA,1,2\nB,3,4\nCy Young,,\n").height == 3
+    assert read("text,y\nHello,1\nSale,0\nRe: sale,\n").height == 3
     assert read("id,x\nA,1\n\nB,3\n\nC,\n").height == 3
     assert read("id,x\nA,1\nTotal,3\nB,3\nTotal,7\n").height == 4
     assert read("id,x\nA,1\nB,3\n\nC,4\nD,5\n").height == 4

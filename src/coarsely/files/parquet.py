@@ -10,6 +10,7 @@ from typing import IO, NamedTuple, Self, TypeAlias
 from urllib.parse import unquote
 
 import polars as pl
+import polars.selectors as cs
 
 from coarsely.core.errors import InputError
 from coarsely.core.threads import spans
@@ -22,11 +23,7 @@ from coarsely.files.stored import as_stored
 _BLOCK_CELLS = 8_000_000
 _WHOLE = re.compile("0|-?[1-9][0-9]{0,14}")
 _NO_KEY = "__HIVE_DEFAULT_PARTITION__"
-_LOGS = {
-    "Delta Lake": "_delta_log",
-    "Iceberg": "metadata/*.metadata.json",
-    "Hudi": ".hoodie",
-}
+_LOGS = {"Delta Lake": "_delta_log", "Iceberg": "metadata/*.metadata.json", "Hudi": ".hoodie"}
 """What marks a table whose folder also holds the files that it has deleted."""
 
 # Without this, polars fails on any file that has a column in a time zone such as +05:30.
@@ -89,7 +86,7 @@ class ParquetRows:
                         f"Column {name!r} holds decimals of over 38 digits, which cannot be read. "
                         f"Store it as a double, or give --drop {name!r}."
                     )
-                columns.append(pl.selectors.by_name(stored).cast(dtype).alias(name))
+                columns.append(cs.by_name(stored).cast(dtype).alias(name))
         for source, rows, before in self._blocks:
             with self._blaming(source):
                 cells = self._scan(source)[rows].select(columns).collect()
@@ -129,19 +126,13 @@ class ParquetRows:
 
     def _scan(self, source: _Source) -> pl.LazyFrame:
         stored = pl.scan_parquet(source, glob=False).collect_schema()
+        times = {name: each for name, each in stored.items() if isinstance(each, pl.Datetime)}
         # Nanoseconds reach only from 1677 to 2262, and the years 1 and 9999 are common.
-        times = {
-            n: t for n, t in stored.items() if isinstance(t, pl.Datetime) and t.time_unit == "ns"
-        }
-        frame = pl.scan_parquet(
-            source,
-            glob=False,
-            schema=stored | {n: pl.Datetime("us", t.time_zone) for n, t in times.items()}
-            if times
-            else None,
-            cast_options=pl.ScanCastOptions(datetime_cast="nanosecond-downcast"),
-        )
-        offsets = [n for n, t in stored.items() if ":" in (getattr(t, "time_zone", None) or "")]
+        wide = {n: pl.Datetime("us", t.time_zone) for n, t in times.items() if t.time_unit == "ns"}
+        rounding = pl.ScanCastOptions(datetime_cast="nanosecond-downcast")
+        schema = stored | wide if wide else None
+        frame = pl.scan_parquet(source, glob=False, schema=schema, cast_options=rounding)
+        offsets = [name for name, each in times.items() if ":" in (each.time_zone or "")]
         return frame.cast(dict.fromkeys(offsets, pl.Datetime("us", "UTC"))).with_columns(
             pl.lit(text, pl.String)
             .cast(pl.String if name in self._text_keys else pl.Int64)
@@ -154,9 +145,7 @@ class ParquetRows:
         with self._blaming(source):
             frame = self._scan(source)
             # Each file of a folder has levels of its own, so only a lone file keeps their order.
-            coded = pl.selectors.categorical() | (
-                pl.selectors.enum() if self._folder else pl.selectors.empty()
-            )
+            coded = cs.categorical() | cs.enum() if self._folder else cs.categorical()
             plain = frame.cast({coded: pl.String})
             n_rows = frame.select(pl.len()).collect().item()
             return _Survey(plain.collect_schema(), n_rows, _long_integers(frame))
@@ -207,7 +196,7 @@ def _long_integers(frame: pl.LazyFrame) -> set[str]:
         for name, dtype in frame.collect_schema().items()
         if dtype in (pl.Int64, pl.UInt64, pl.Int128)
         or (isinstance(dtype, pl.Decimal) and dtype.scale == 0 and dtype.precision <= 38)
-        for column in [pl.selectors.by_name(name).as_expr()]
+        for column in [cs.by_name(name).as_expr()]
     ]
     if not beyond:
         return set()

@@ -1,6 +1,7 @@
 """Read a table from a file as people save it. Every command reads through here."""
 
 import copy
+import warnings
 import zlib
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
@@ -20,7 +21,7 @@ from coarsely.files.formats import find_format
 from coarsely.files.header import clean_name
 from coarsely.files.options import ReadOptions
 from coarsely.files.parquet import ParquetRows
-from coarsely.files.rows import GridRows
+from coarsely.files.rows import ANOTHER_TABLE, GridRows
 from coarsely.files.sources import STANDARD_INPUT, open_bytes, read_ahead
 from coarsely.files.statistical import READERS, StatisticalRows
 from coarsely.files.stored import decoded
@@ -73,7 +74,11 @@ def read_table(
         sheet, encoding, separator, quote, header, decimal, dates, words, texts, keep_empty_rows
     )
     with TableFile(Path(path), options) as file:
-        return file.read()
+        table = file.read()
+    for note in file.notes:
+        if note.endswith(f"{ANOTHER_TABLE}."):
+            warnings.warn(f"{path}: {note}", stacklevel=2)
+    return table
 
 
 class Batch(NamedTuple):

@@ -17,13 +17,15 @@ from coarsely.files.header import distinct_names, find_layout
 from coarsely.files.options import ReadOptions
 from coarsely.files.plain import plain_type
 
+ANOTHER_TABLE = "another table"
+
 _TOTAL = re.compile(r"(grand )?(totals?|sum):?", re.IGNORECASE)
-_BYTES_PER_INTEGER = 30
+_BYTES_PER_INTEGER, _LONGEST_FOOTER = 30, 20
 
 # Each row is given a letter, so that a pattern can say where the table ends:
-#   d  data                  e  empty                 t  totals
-#   w  one word              s  a sentence, or another note that cannot be data
-#   n  names                 h  the header again      r  too many or too few cells
+#   d  data      e  empty      t  totals      r  too many or too few cells
+#   n  names     s  a sentence, which is a note wherever it is
+#   h  header    w  a few words, which are a note if they follow an empty row
 _NEXT_TABLE = re.compile(r"t?(?:e+[ws][ews]*[nh]|(?<!ed)e+n(?=e*[dr]))")
 _FOOTER = re.compile(r"e*(?:t|s|(?<=[^e][^e]e)w|(?<=ee)w)[ewsn]*$")
 
@@ -43,21 +45,20 @@ class GridRows:
     def blocks(self, only: Collection[str], as_text: Collection[str]) -> Iterator[pl.DataFrame]:
         """Yield every column. Those of plain numbers may come as numbers, unless `as_text`."""
         waiting, before, left_out = pl.DataFrame(), "", Counter[str]()
-        types = self._types(set(only).difference(as_text))
+        types = self._types(set(only).difference(as_text) if self.names[1:] else set())
         for cells in self._grid.blocks(self._layout.first_line, types):
             cells.columns = [*self.names, LINE, N_CELLS]
             # Rows wait until later ones show that the table goes on.
             cells = pl.concat([waiting, cells], how="vertical_relaxed") if waiting.height else cells
             letters = self._letters(cells)
             end = "e" in letters and _NEXT_TABLE.search(before + letters, len(before))
-            unsettled = letters[len(letters.rstrip("ewsnth")) :].lstrip(
-                "" if "e" in before else "w"
-            )
+            tail = letters[len(letters.rstrip("ewsnth")) :]
+            unsettled = tail if "e" in before else tail.lstrip("w")
             n_rows = end.start() - len(before) if end else len(letters) - len(unsettled)
             yield self._checked(cells[:n_rows], letters[:n_rows], left_out)
             waiting, before = cells[n_rows:], (before + letters[:n_rows])[-2:]
             if end:
-                self._note_end(waiting, letters[n_rows:], "another table")
+                self._note_end(waiting, letters[n_rows:], ANOTHER_TABLE)
                 break
         else:
             letters = self._letters(waiting) if waiting.height else ""
@@ -107,9 +108,10 @@ class GridRows:
         odd = (n_filled < min(width, 2)) | (n_cells > width) | (n_cells < self._fewest_cells)
         # Names follow such a row, and totals come before one, or last.
         suspect = odd | np.roll(odd, 1) | np.roll(odd, -1)
-        suspect[-(1 + 200 // width) :] = True
+        last_is_data = cells.height and self._letter(*cells.row(-1)) == "d"
+        suspect[-_LONGEST_FOOTER:] |= not last_is_data
         if width == 1:
-            empty &= cells.to_series().is_null().to_numpy()  # "" is how a gap is written
+            empty &= cells.to_series().is_null().to_numpy()  # a gap is written as "", so it is text
         elif self._layout.header and cells.dtypes[0] == pl.String:
             suspect |= cells.to_series().eq_missing(self._layout.header[0]).to_numpy()
         letters = np.full(cells.height, b"d")
@@ -129,18 +131,21 @@ class GridRows:
             return "d" if fits else "r"
         if row.cells[: row.extent] == self._layout.header[: max(row.extent, self._fewest_cells)]:
             return "h"
-        if not fits and texts[0].startswith(COMMENT_MARKS):
+        label, misplaced = texts[0], not fits or row.words_in(self._layout.numeric)
+        is_alone = len(texts) == 1 and (misplaced or len(self.names) > 2)
+        if (is_alone or not fits) and (
+            ": " in label or (misplaced and label.startswith(COMMENT_MARKS))
+        ):
             return "s"
-        if not is_word(texts[0]):
+        if not is_word(label):
             return "d" if fits else "r"
-        if _TOTAL.fullmatch(texts[0]) and texts[1:] and all(re.search(r"\d", t) for t in texts[1:]):
-            return "t" if fits else "s"
-        misplaced = not fits or row.words_in(self._layout.numeric)
         if len(texts) == 1:
-            return "s" if (misplaced and " " in texts[0]) or ": " in texts[0] else "w"
+            return "s" if misplaced and " " in label else "w"
+        if _TOTAL.fullmatch(label) and all(re.search(r"\d", text) for text in texts[1:]):
+            return "t" if fits else "s"
         if misplaced and not row.has_values:
             return "n"
-        return "d" if fits else "s" if texts[0].count(" ") > 1 or ":" in texts[0] else "r"
+        return "d" if fits else "w" if " " in label else "r"
 
     def _checked(self, cells: pl.DataFrame, letters: str, left_out: Counter[str]) -> pl.DataFrame:
         """Refuse ragged rows in the table, and drop those that are empty or repeat the header."""
