@@ -1,13 +1,16 @@
-"""Transfer entropy, surrogates and networks, beside pyinform (written in C) and infomeasure."""
+"""Transfer entropy, surrogates and networks, beside pyinform, infomeasure, ennemi and statsmodels."""
 
+from contextlib import redirect_stdout
 from functools import partial
 from itertools import permutations
 
+import ennemi
 import infomeasure
 import numpy as np
 import pandas as pd
 import polars as pl
 import pyinform
+from statsmodels.tsa.stattools import grangercausalitytests
 
 from benchmarks import systems
 from benchmarks.harness import Case
@@ -15,7 +18,10 @@ from coarsely import (
     DiscretePartialTransferEntropy,
     DiscreteSelfEntropy,
     DiscreteTransferEntropy,
+    GaussianTransferEntropy,
     InformationNetwork,
+    KSGPartialTransferEntropy,
+    KSGTransferEntropy,
     delay_scan,
     transfer_entropy_matrix,
 )
@@ -48,6 +54,7 @@ def cases():
     series = systems.autoregressive(rng, 1_000_000, 0.5).copy(order="C")
     yield from estimates(series)
     yield from surrogates(series[:10_000])
+    yield from continuous(rng, series)
     larger = np.tile(series, (10, 1))
     yield Case("10M samples, c=8", transfer(larger), {"pyinform": partial(by_pyinform, larger, 8)})
 
@@ -61,7 +68,7 @@ def estimates(series):
         "polars": pl.DataFrame(series, ["x", "y"]),
     }.items():
         peers = {"pyinform": partial(by_pyinform, X, 8)}
-        yield Case(f"1M samples, c=8, with binning ({name})", transfer(X), peers)
+        yield Case(f"1M samples, c=8, with binning ({name})", transfer(X), peers, target=3)
 
     x, y = binned(series, 8)
     for name, X in {
@@ -109,6 +116,42 @@ def estimates(series):
         {"infomeasure": partial(by_infomeasure, series, 8, 4)},
         target=20,
     )
+
+
+def by_ennemi(series, shift=0):
+    source = np.roll(series[:-1, 0], shift)
+    return ennemi.estimate_mi(series[1:, 1], source, k=4, cond=series[:-1, 1:])
+
+
+def continuous(rng, series):
+    coupled = series + np.outer(np.roll(series[:, 0], 1), [0, 0.5])
+    five = systems.autoregressive(rng, 10_000, 0.5, 5)
+    for name, X in {
+        "one conditioner, 2,000 rows": coupled[:2000],
+        "one conditioner, 100,000 rows": coupled[:100_000],
+        "four conditioners, 10,000 rows": five,
+    }.items():
+        ours = partial(KSGPartialTransferEntropy(0, 1, range(2, X.shape[1])).fit, X)
+        yield Case(f"KSG, {name}", ours, {"ennemi": partial(by_ennemi, X)}, target=10)
+    yield Case(
+        "KSG with 199 surrogates, 2,000 rows",
+        partial(KSGTransferEntropy(0, 1, n_surrogates=199).fit, coupled[:2000]),
+        {"ennemi in a loop": lambda: [by_ennemi(coupled[:2000], 97 * i) for i in range(20)]},
+        target=20,
+        peer_scale=10,
+    )
+    for name, X in {"rows": coupled, "pandas": pd.DataFrame(coupled, columns=["x", "y"])}.items():
+        yield Case(
+            f"Gaussian with its test, 1M samples ({name})",
+            partial(GaussianTransferEntropy(0, 1).fit, X),
+            {"statsmodels": partial(granger, np.asarray(X)[:, ::-1])},
+            target=10,
+        )
+
+
+def granger(series):
+    with redirect_stdout(None):
+        return grangercausalitytests(series, [1])
 
 
 def surrogates(series):

@@ -27,6 +27,7 @@ from .flow.estimators import KSGTransferEntropy as KSGTransferEntropy
 from .flow.matrix import transfer_entropy_matrix as transfer_entropy_matrix
 from .flow.network import InformationNetwork as InformationNetwork
 from .flow.recording import Recording as Recording
+from .flow.rolling import rolling_scan as rolling_scan
 from .flow.scans import bin_sensitivity as bin_sensitivity
 from .flow.scans import delay_scan as delay_scan
 from .models.calf.cv import CalfCV as CalfCV

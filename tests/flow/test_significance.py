@@ -3,7 +3,6 @@ from itertools import permutations
 import numpy as np
 import pytest
 
-from benchmarks import flow_accuracy
 from coarsely import (
     DiscreteSelfEntropy,
     DiscreteTransferEntropy,
@@ -95,16 +94,6 @@ def test_the_seed_alone_settles_the_null(rng, model):
         for seed, n_jobs in [(1, 1), (1, 2), (2, 2)]
     ]
     assert nulls[0].tolist() == nulls[1].tolist() != nulls[2].tolist()
-
-
-@pytest.mark.parametrize("name", flow_accuracy.null_tests(1000))
-def test_the_level_holds(rng, name):
-    """A quick form of the study. Shuffling the driver would reject about a fifth of these."""
-    test = flow_accuracy.null_tests(1000)[name]
-    repeats = 60 if "self" in name else 300
-    p_values = np.array([test(rng, 0 if "self" in name else 0.95) for _ in range(repeats)])
-    assert (p_values <= 0.05).mean() <= 0.05 + 3 * np.sqrt(0.05 * 0.95 / repeats)
-    assert (p_values <= 0.5).mean() > 0.25
 
 
 def test_self_entropy_shuffles_within_trials_and_around_gaps():

@@ -3,6 +3,10 @@
 import math
 from collections import Counter
 
+import numpy as np
+from scipy.special import digamma
+from scipy.stats import multivariate_normal
+
 
 def entropy(rows):
     return -sum(n / len(rows) * math.log(n / len(rows)) for n in Counter(rows).values())
@@ -50,3 +54,30 @@ def equal_widths(values, c):
     low, width = min(finite), (max(finite) - min(finite)) / c
     cuts = [low + i * width for i in range(1, c)] if width else []
     return [None if value != value else sum(cut <= value for cut in cuts) for value in values]
+
+
+def nearest_neighbours(given, source, present, times, k, theiler):
+    """The local values of KSG's algorithm 1, from all pairs of windows (rows)."""
+    apart = np.abs(np.subtract.outer(times, times)) > theiler
+
+    def distances(*parts):
+        points = np.hstack(parts)
+        return np.where(apart, np.abs(points[:, None] - points).max(axis=2, initial=0), np.inf)
+
+    radii = np.sort(distances(given, source, present))[:, [k - 1]]
+    spaces = (given,), (given, source), (given, present)
+    psi = [digamma((distances(*space) < radii).sum(axis=1) + 1) for space in spaces]
+    return digamma(k) + psi[0] - psi[1] - psi[2]
+
+
+def errors(present, *causes):
+    """What least squares on a constant and these columns leaves of the present."""
+    design = np.hstack([np.ones((len(present), 1)), *causes])
+    return present - design @ np.linalg.lstsq(design, present)[0]
+
+
+def log_density_ratios(given, source, present):
+    """The Gaussian local values: the log density of the present with the source, less without."""
+    fits = errors(present, given, source), errors(present, given)
+    full, reduced = (multivariate_normal(cov=e.T @ e / len(e)).logpdf(e) for e in fits)
+    return full - reduced

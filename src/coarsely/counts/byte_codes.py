@@ -4,9 +4,12 @@ Series are read once and coded into few states, so copying them in tiles, as `gr
 would take longer than counting them.
 """
 
+import math
+
 import numpy as np
 
 from coarsely.core.kernels import kernel
+from coarsely.core.threads import spans
 from coarsely.core.types import MISSING, Array, Floats
 from coarsely.counts.grid import bin_codes
 from coarsely.counts.states import Factor
@@ -14,6 +17,7 @@ from coarsely.counts.states import Factor
 _BYTE_CODES = 128
 _FEW_CUTS = 32
 _RUN = 1024
+_CACHED_VALUES = 2**15
 
 
 def binned(values: Floats, cuts: Floats) -> Factor:
@@ -43,14 +47,16 @@ def offset_codes(values: Array) -> Factor | None:
     return None
 
 
-@kernel
 def finite_range(values: Floats) -> tuple[float, float]:
     """Return the lowest and the highest finite value, or (inf, -inf) if there is none."""
     low, high = np.inf, -np.inf
-    for i in range(len(values)):
-        value = values[i]
-        if not low <= value <= high and np.isfinite(value):
-            low, high = min(low, value), max(high, value)
+    for rows in spans(len(values), _CACHED_VALUES):
+        run = np.ascontiguousarray(values[rows])  # NumPy vectorises only over adjacent values
+        ends = np.fmin.reduce(run), np.fmax.reduce(run)
+        if not (math.isfinite(ends[0]) and math.isfinite(ends[1])):
+            run = run[np.isfinite(run)]
+            ends = run.min(initial=np.inf), run.max(initial=-np.inf)
+        low, high = min(low, float(ends[0])), max(high, float(ends[1]))
     return low, high
 
 

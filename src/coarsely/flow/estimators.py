@@ -176,7 +176,7 @@ class GaussianTransferEntropy(GaussianEstimator, TransferEntropy):
 
     The arguments and attributes are those of `DiscreteTransferEntropy`, without `c` and `quantize`.
     There is always a `p_value_`. With `n_surrogates=0` it comes from the F test, widened if the
-    errors have memory or an uneven variance. If they cycle or drift, 999 surrogates give it.
+    errors have memory or an uneven variance. If the series cycle or drift, 999 surrogates give it.
 
     Examples:
         >>> import numpy as np

@@ -1,16 +1,14 @@
 """Transfer entropy between every ordered pair of series."""
 
-import math
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import permutations
 from typing import Any
 
 import numpy as np
-from scipy.stats import false_discovery_control
 
 from coarsely.core.checks import check_choice
-from coarsely.core.limits import MAX_PAIRS, MAX_SURROGATES, check_limit
+from coarsely.core.limits import MAX_PAIRS, check_limit
 from coarsely.core.notebook import Shown
 from coarsely.core.types import Floats, Ints, Name
 from coarsely.data.frames import library_of, result_frame
@@ -24,12 +22,9 @@ from coarsely.flow.measures import MeasureName
 from coarsely.flow.measures.coding import Quantize
 from coarsely.flow.quantities import Lags, TransferEntropy
 from coarsely.flow.recording import Recording
-from coarsely.flow.scans import DEFAULT_SURROGATES
-from coarsely.flow.significance import at_floor
-from coarsely.flow.surrogates import Kind, Season, run_tasks
-
-_LOWEST_ADJUSTED = 0.01
-"""Pairs that beat every surrogate take more, until their adjusted p can be as low as this."""
+from coarsely.flow.scans import DEFAULT_SURROGATES, repeat_tests
+from coarsely.flow.significance import adjusted, at_floor
+from coarsely.flow.surrogates import Kind, Season
 
 
 @dataclass(frozen=True)
@@ -130,28 +125,18 @@ def transfer_entropy_matrix(
         try:
             found = measure.assess(embedding, replace(plan, count=count))
         except TooFewWindowsError:  # the two were hardly ever recorded together
-            return None, None, None, 0, 0
+            return None, 0, None, None, 0
         taken, too_few = 0 if found.null is None else len(found.null), found.undersampled
-        return found.value, found.effective, found.p_value, taken, too_few * found.n_windows
+        return found.p_value, taken, found.value, found.effective, too_few * found.n_windows
 
+    pairs, work = list(permutations(range(len(names)), 2)), partial(measure.work, recording.n_rows)
     results = np.full((5, len(names), len(names)), np.nan)
-    pairs, count = list(permutations(range(len(names)), 2)), plan.count
-    n_pairs = len(pairs)
-    while True:
-        work = measure.work(recording.n_rows, count) * len(pairs)
-        rows = run_tasks(partial(assess, count), pairs, n_jobs, work, "Pairs")
-        results[:, *np.transpose(pairs)] = np.array(rows, float).T
-        floored = at_floor(results[2], results[3])
-        count = min(math.ceil(n_pairs / (_LOWEST_ADJUSTED * max(floored.sum(), 1))), MAX_SURROGATES)
-        if not (pairs := [(i, j) for i, j in np.argwhere(floored & (results[3] < count)).tolist()]):
-            break
-    values, effective, tests, taken, too_few = results
+    results[:, ~np.eye(len(names), dtype=bool)] = repeat_tests(assess, pairs, plan, work, "Pairs")
+    tests, taken, values, effective, too_few = results
     if np.nanmax(too_few):
         pair.warn_undersampled(int(np.nanmax(too_few)))
-    adjusted, tested = np.full_like(tests, np.nan), ~np.isnan(tests)
-    adjusted[tested] = false_discovery_control(tests[tested])
     taken = np.nan_to_num(taken).astype(np.int64)
-    return FlowMatrix(names, values, effective, tests, adjusted, taken, library_of(X))
+    return FlowMatrix(names, values, effective, tests, adjusted(tests), taken, library_of(X))
 
 
 def _pair_estimator(name: Any, c: Any, quantize: Any, k: Any, theiler: Any) -> TransferEntropy:

@@ -42,6 +42,7 @@ class SeriesEstimator(TableEstimator):
 class InformationEstimator(SeriesEstimator):
     """Estimates I(source; present | given), and tests it."""
 
+    lags_: int
     n_windows_: int
     local_values_: Floats | None
     null_distribution_: Floats | None
@@ -66,8 +67,7 @@ class InformationEstimator(SeriesEstimator):
         recording, surrogates = self._read(X), self.surrogate_plan()
         measure, embedding = self.prepare(recording)
         estimate = self.assess(measure, embedding, surrogates, check_flag("local", self.local))
-        if isinstance(self.lags, str):
-            self.chosen_lags = len({term.lag for term in embedding.given or embedding.source})
+        self.lags_ = len({term.lag for term in embedding.given or embedding.source})
         if estimate.undersampled:
             self.warn_undersampled(estimate.n_windows)
         local = None if estimate.local is None else recording.restore(estimate.local)
@@ -82,11 +82,6 @@ class InformationEstimator(SeriesEstimator):
         setattr(self, self.quantity, estimate.value)
         setattr(self, f"effective_{self.quantity}", estimate.effective)
         return self
-
-    @property
-    def lags_(self) -> int:
-        self._require_fitted()
-        return self.chosen_lags if isinstance(self.lags, str) else self.lags
 
     def prepare(self, recording: Recording) -> tuple[Measure, Embedding]:
         """Check the parameters against a recording. Return its measure, and a window's terms."""

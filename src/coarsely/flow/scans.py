@@ -1,16 +1,24 @@
 """Repeat a measurement over numbers of bins, or over delays."""
 
-from collections.abc import Iterable
+import math
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import islice
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 from sklearn.base import clone
 
 from coarsely.core.checks import check_int, refuse
 from coarsely.core.errors import LimitError, ParameterError
-from coarsely.core.limits import MAX_BINS, MAX_SETTINGS, MAX_TABLE_CELLS, check_limit
+from coarsely.core.limits import (
+    MAX_BINS,
+    MAX_SETTINGS,
+    MAX_SURROGATES,
+    MAX_TABLE_CELLS,
+    check_limit,
+)
 from coarsely.core.notebook import Shown
 from coarsely.core.progress import track
 from coarsely.core.types import Flags, Floats, Ints
@@ -20,10 +28,14 @@ from coarsely.flow.estimators import DiscreteEstimator
 from coarsely.flow.measures.coding import Coding
 from coarsely.flow.quantities import DirectedEntropy, InformationEstimator
 from coarsely.flow.recording import Recording
-from coarsely.flow.significance import Significance, p_text
+from coarsely.flow.significance import Significance, at_floor, p_text
+from coarsely.flow.surrogates import Surrogates, run_tasks
+
+Case = TypeVar("Case")
 
 DEFAULT_SURROGATES = 199
 ALPHA = 0.05
+_LOWEST_ADJUSTED = 0.01
 
 
 @dataclass(frozen=True)
@@ -43,12 +55,13 @@ class Scan(Shown):
     effective_values: Floats
     null_levels: Floats
     p_values: Floats
-    n_surrogates: int
+    n_surrogates: Ints
 
-    def _frame(self, settings: dict[str, Any], library: str | None) -> Any:
+    def _frame(self, settings: dict[str, Any], library: str | None, **more: Any) -> Any:
         results = {"value": self.values, "effective_value": self.effective_values}
         tests = {"null_level": self.null_levels, "p_value": self.p_values}
-        return result_frame(settings | results | tests, library)
+        more["p_at_floor"] = at_floor(self.p_values, self.n_surrogates)
+        return result_frame(settings | results | tests | more, library)
 
 
 @dataclass(frozen=True)
@@ -81,9 +94,7 @@ class DelayScan(Scan):
         return self._frame({"delay": self.delays}, self.library)
 
     def _shown(self) -> list[Any]:
-        best = (
-            f"The best delay is {self.best_delay}, with {p_text(self.p_value, self.n_surrogates)}."
-        )
+        best = f"The best delay is {self.best_delay}, with {p_text(self.p_value, self.n_surrogates[0])}."
         return [f"{self.measure} in nats, by delay. {best}", self.table()]
 
 
@@ -119,7 +130,8 @@ def bin_sensitivity(
         level = Significance(np.array([result.value]), np.array([result.null])).levels(ALPHA)[0]
         rows.append((result.value, result.effective, level, result.p_value, result.undersampled))
     values, effective, levels, tests, undersampled = map(np.array, zip(*rows, strict=True))
-    measured = title_of(estimator), values, effective, levels, tests, surrogates.count
+    taken = np.full(len(counts), surrogates.count)
+    measured = title_of(estimator), values, effective, levels, tests, taken
     return BinSensitivity(*measured, counts, undersampled, library_of(X))
 
 
@@ -162,10 +174,39 @@ def delay_scan(
         estimator.warn_undersampled(len(windows))
     tests = result.p_values
     best = int(np.lexsort([-result.effective, tests])[0])  # strong delays all have the lowest p
-    measured = result.values, result.effective, result.levels(ALPHA), tests, surrogates.count
+    taken = np.full(len(tried), surrogates.count)
+    measured = result.values, result.effective, result.levels(ALPHA), tests, taken
     return DelayScan(
         title_of(estimator), *measured, tried, int(tried[best]), float(tests[best]), library_of(X)
     )
+
+
+def repeat_tests(
+    test: Callable[[int, Case], Sequence[float | None]],
+    cases: Sequence[Case],
+    surrogates: Surrogates,
+    work: Callable[[int], float],
+    description: str,
+) -> Floats:
+    """Run many tests whose p-values will be adjusted, and return a column of results for each.
+
+    `test` takes a number of surrogates and a case. Its results start with the p-value and the number
+    of surrogates that it took. A case that beats them all is tested again with more, since its
+    p-value could otherwise never survive the adjustment.
+    """
+
+    def run(count: int, chosen: Sequence[Case]) -> Floats:
+        size = work(count) * len(chosen)
+        rows = run_tasks(partial(test, count), chosen, surrogates.n_jobs, size, description)
+        return np.array(rows, float).T
+
+    results = run(surrogates.count, cases)
+    while (floored := at_floor(results[0], results[1])).any():
+        count = min(math.ceil(len(cases) / (_LOWEST_ADJUSTED * floored.sum())), MAX_SURROGATES)
+        if not len(again := np.flatnonzero(floored & (results[1] < count))):
+            break
+        results[:, again] = run(count, [cases[i] for i in again])
+    return results
 
 
 def title_of(estimator: InformationEstimator) -> str:

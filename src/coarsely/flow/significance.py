@@ -3,6 +3,7 @@
 from typing import Any, NamedTuple
 
 import numpy as np
+from scipy.stats import false_discovery_control
 
 from coarsely.core.types import Flags, Floats
 
@@ -15,6 +16,13 @@ def p_values(observed: Any, null: Floats) -> Floats:
     """Return (b + 1) / (n + 1), where b of the n surrogates along the last axis are no smaller."""
     reached = (null >= np.asarray(observed)[..., None] - ROUNDING).sum(axis=-1)
     return np.asarray((reached + 1) / (null.shape[-1] + 1))
+
+
+def adjusted(p_values: Floats) -> Floats:
+    """Return Benjamini and Hochberg's adjustment of the p-values that are not NaN."""
+    result, tested = np.full_like(p_values, np.nan), ~np.isnan(p_values)
+    result[tested] = false_discovery_control(p_values[tested])
+    return result
 
 
 def at_floor(p_value: Any, n_surrogates: Any) -> Flags:

@@ -26,7 +26,7 @@ from coarsely.core.threads import check_jobs, spans
 from coarsely.core.types import Floats, Ints
 from coarsely.counts.states import Factor, joint
 from coarsely.flow.embedding import Windows
-from coarsely.flow.steadiness import drifts
+from coarsely.flow.steadiness import Rhythm
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -36,8 +36,8 @@ Season: TypeAlias = int | Literal["auto"] | None
 _LANES = 256
 _GOLDEN = (math.sqrt(5) - 1) / 2
 _FEW_RINGS = 8
-_SHORT_BLOCK = 32
-_CYCLES_PER_BLOCK = 4
+_SHORT_BLOCK = 6
+_FEWEST_TURNS = 4
 _VARIETY = 1000
 """With this many possible surrogates for each one drawn, hardly any is the original."""
 
@@ -56,13 +56,8 @@ class Permutations(NamedTuple):
 
     starts: Ints
     tapes: Sequence[Tape]
-
-
-class Rhythm(NamedTuple):
-    """What a target may share with a source that does not drive it, and surrogates must keep."""
-
-    period: int = 1
-    drifts: bool = False
+    rings: Factor
+    """The groups of windows within which the source moves."""
 
 
 @dataclass(frozen=True)
@@ -88,17 +83,6 @@ class Surrogates:
             season = check_int("season", season, 1)
         return cls(check_surrogates(count), as_seed(random_state), kind, season, n_jobs)
 
-    def rhythm(self, target: Floats, windows: Windows) -> Rhythm:
-        """Find the cycle and the drift of a target, which has a value for each window."""
-        if self.kind == "trials":
-            return Rhythm()
-        period = 1 if isinstance(self.season, str) else self.season or 1
-        if period > 1:
-            phases = windows.times % period
-            means = np.bincount(phases, target) / np.maximum(np.bincount(phases), 1)
-            target = target - means[phases]
-        return Rhythm(period, drifts(target))
-
     def draw(self, windows: Windows, rhythm: Rhythm, strata: Factor | None = None) -> Permutations:
         """Draw the permutations. With `strata`, a window's donor is always of its own stratum."""
         if self.kind == "trials":
@@ -119,19 +103,24 @@ def _blocks(windows: Windows, rhythm: Rhythm, n_surrogates: int) -> Factor:
     Long blocks keep the source's memory best, so there are only as many as it takes to have
     enough different surrogates. Under a drift they are short, which keeps the drift in place.
     """
-    sizes = windows.per_trial[windows.per_trial > 0]
+    sizes, period = windows.per_trial[windows.per_trial > 0], rhythm.period
     needed, cuts = math.log(_VARIETY * n_surrogates), np.ones_like(sizes)
     if rhythm.drifts:
-        cuts = np.maximum(sizes // max(_SHORT_BLOCK, _CYCLES_PER_BLOCK * rhythm.period), 1)
+        cuts = np.maximum(sizes // max(_SHORT_BLOCK, _FEWEST_TURNS * period), 1)
     while True:
-        turns = sizes / (cuts * rhythm.period)
-        if (cuts * np.log(np.maximum(turns, 1))).sum() >= needed or turns.max() < 4:
+        variety = (cuts * np.log(np.maximum(sizes / (cuts * period), 1))).sum()
+        can_split = sizes >= (cuts + 1) * period * _FEWEST_TURNS
+        if variety >= needed or not can_split.any():
             break
-        cuts[turns >= 4] += 1
+        cuts += can_split
     counts, sizes = cuts.repeat(cuts), sizes.repeat(cuts)
     place = np.arange(len(counts)) - (np.cumsum(cuts) - cuts).repeat(cuts)
     lengths = (place + 1) * sizes // counts - place * sizes // counts
-    return Factor(np.arange(len(lengths), dtype=np.int32).repeat(lengths), len(lengths))
+    blocks = Factor(np.arange(len(lengths), dtype=np.int32).repeat(lengths), len(lengths))
+    if variety >= needed or period == 1:
+        return blocks
+    n_arcs = min(math.ceil(needed / max(variety, 0.1)), period)  # few cycles: cut those up too
+    return joint([blocks, Factor(windows.times % period * n_arcs // period, n_arcs)], len(windows))
 
 
 def _rotations(windows: Windows, units: Factor, period: int, count: int, seed: int) -> Permutations:
@@ -160,7 +149,7 @@ def _rotations(windows: Windows, units: Factor, period: int, count: int, seed: i
     laps = np.arange(len(members)) + (np.arange(len(sizes)) * (n_lanes - 1)).repeat(sizes)
     starts[_unroll(members, sizes, steps, 0 * sizes, 0)] = laps
     if len(sizes) > _FEW_RINGS or period > 1:
-        return Permutations(starts, _tapes(tape, n_lanes, count))
+        return Permutations(starts, _tapes(tape, n_lanes, count), rings)
     # A slight turn of a long ring only moves a real link to another lag, where a search finds it.
     slight, tapes = np.minimum(windows.reach, sizes // 100 - 1), list[Tape]()
     for number in itertools.count():
@@ -170,7 +159,7 @@ def _rotations(windows: Windows, units: Factor, period: int, count: int, seed: i
             tapes.append(Tape(partial(tape, number), int(kept[-1]) + 1, kept))
         if not (count := count - len(kept)):
             break
-    return Permutations(starts, tapes)
+    return Permutations(starts, tapes, rings)
 
 
 def _golden_steps(sizes: Ints) -> Ints:
@@ -226,7 +215,7 @@ def _exchanges(windows: Windows, strata: Factor | None, count: int, seed: int) -
             waiting, other = waiting[lacking], other[lacking]
         return donors
 
-    return Permutations(np.arange(len(windows)), _tapes(tape, 1, count))
+    return Permutations(np.arange(len(windows)), _tapes(tape, 1, count), rings)
 
 
 def _whole_exchanges(n_trials: int, n_times: int, count: int, seed: int) -> Permutations:
@@ -238,7 +227,8 @@ def _whole_exchanges(n_trials: int, n_times: int, count: int, seed: int) -> Perm
         return np.add.outer(times, np.resize(order, n_trials + n_lanes) * n_times).ravel()
 
     starts = np.add.outer(np.arange(n_trials), times * (n_trials + n_lanes)).ravel()
-    return Permutations(starts, _tapes(tape, n_lanes, count))
+    rings = Factor(np.tile(times, n_trials), n_times)
+    return Permutations(starts, _tapes(tape, n_lanes, count), rings)
 
 
 def _tapes(make: Callable[[int], Ints], n_lanes: int, count: int) -> list[Tape]:

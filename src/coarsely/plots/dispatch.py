@@ -6,10 +6,10 @@ from typing import Any
 import plotly.graph_objects as go
 
 from coarsely.core.errors import InputError
-from coarsely.plots import bins, evaluation, flow, selection
+from coarsely.plots import bins, evaluation, flow, scans, selection
 
 _FIGURES: dict[type, Callable[..., go.Figure]] = (
-    bins.FIGURES | evaluation.FIGURES | flow.FIGURES | selection.FIGURES
+    bins.FIGURES | evaluation.FIGURES | flow.FIGURES | scans.FIGURES | selection.FIGURES
 )
 
 

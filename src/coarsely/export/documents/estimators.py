@@ -114,14 +114,18 @@ _BINNERS = [
     "Optimal",
     "Tree",
 ]
-_ENTROPIES = ["TransferEntropy", "PartialTransferEntropy", "SelfEntropy"]
+_ENTROPIES = [
+    f"{measure}{quantity}Entropy"
+    for measure in ("Discrete", "Gaussian", "KSG")
+    for quantity in ("Transfer", "PartialTransfer", "Self")
+]
 
 KINDS = {
     "card": Kind(points.Card, ["Scorecard", "TableCalf"]),
     "calf": Kind(points.Calf, ["Calf", "CalfCV", "StandardizedCalf", "TextCalf"]),
     "binning": Kind(bins.Binning, [f"{name}Binning" for name in _BINNERS]),
     "screening": Kind(bins.Screening, ["Chi2Selector"]),
-    "entropy": Kind(flow.Entropy, [f"Discrete{name}" for name in _ENTROPIES]),
+    "entropy": Kind(flow.Entropy, _ENTROPIES),
     "network": Kind(flow.Network, ["InformationNetwork"]),
     "pipeline": Kind(Estimator, ["Pipeline"], "sklearn.pipeline"),
     "scaling": Kind(Scaling, ["StandardScaler"], "sklearn.preprocessing"),

@@ -15,6 +15,7 @@ class Entropy(OnTable):
     """An estimate of transfer, partial transfer or self entropy, in nats."""
 
     windows: int
+    lags: int | None = None
     estimate: Real
     effective: Real | None = None
     p_value: Real | None = None
@@ -31,14 +32,15 @@ class Entropy(OnTable):
         for key, own in _attributes(estimator).items():
             value = getattr(self, key)
             setattr(estimator, own, np.array(value) if isinstance(value, list) else value)
+        estimator.lags_ = self.lags or estimator.lags  # version 1 had no lags="auto"
 
 
 def _attributes(estimator: Any) -> dict[str, str]:
-    entropy = "transfer_entropy_" if "driver_indices" in vars(estimator) else "self_entropy_"
     return {
         "windows": "n_windows_",
-        "estimate": entropy,
-        "effective": f"effective_{entropy}",
+        "lags": "lags_",
+        "estimate": estimator.quantity,
+        "effective": f"effective_{estimator.quantity}",
         "p_value": "p_value_",
         "null_distribution": "null_distribution_",
         "local_values": "local_values_",

@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from copy import copy
 from dataclasses import replace
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -14,7 +15,8 @@ from coarsely.core.types import Flags, Floats, Ints
 from coarsely.flow.embedding import Embedding, Terms, TooFewWindowsError, Windows, past
 from coarsely.flow.recording import Recording
 from coarsely.flow.significance import Significance, p_values
-from coarsely.flow.surrogates import Rhythm, Surrogates, run_tasks, shuffled_rows
+from coarsely.flow.steadiness import Rhythm, WithoutCycle, common_period, cycles_of, drifts
+from coarsely.flow.surrogates import Surrogates, run_tasks, shuffled_rows
 
 _AUTO_LAGS = 10
 _WINDOWS_PER_LAG = 20
@@ -53,6 +55,7 @@ class Measure(ABC):
     def __init__(self, recording: Recording, columns: Sequence[int], n_jobs: int | None) -> None:
         self.recording, self.columns, self.n_jobs = recording, list(columns), n_jobs
         self.lengths = recording.lengths
+        self._cycles: dict[int, list[float]] = {}
 
     def check_length(self, embedding: Embedding) -> Embedding:
         """Refuse a recording shorter than a window. Return the embedding with its memory."""
@@ -93,11 +96,34 @@ class Measure(ABC):
         All sources move together. A surrogate keeps the source's memory and its tie to what is
         given, and it keeps any cycle or drift that the source may share with the present.
         """
-        rhythm = Rhythm()
-        if surrogates.count:
-            targets = [self.series(term.column)[windows.back(term.lag)] for term in present]
-            rhythm = max(surrogates.rhythm(target, windows) for target in targets)
-        return self._test(windows, given, sources, present, surrogates, rhythm)
+        terms = windows, given, sources, present
+        if not surrogates.count or surrogates.kind == "trials":
+            return self._test(*terms, surrogates, Rhythm())
+        period, measure = self.period([*present, *chain(*sources)], surrogates), self
+        if period > 1:
+            columns = sorted({term.column for term in chain(given, present, *sources)})
+            measure = self._on(WithoutCycle(self.recording, period), columns)
+        results = [measure._test(*terms, surrogates, Rhythm(period))]
+        if any(drifts(measure.series(j)[windows.back(lag)]) for j, lag in present):
+            # Long blocks keep the source's memory, and short ones the drift. A link must beat both.
+            results.insert(0, measure._test(*terms, surrogates, Rhythm(period, drifts=True)))
+        result = max(results, key=lambda result: result.p_values.min())
+        if measure is self:
+            return result
+        # A cycle can as well cancel a link as feign one. So the test was made without it, and
+        # what it adds to the estimate is now added to the surrogates too.
+        values = self.test(*terms, replace(surrogates, count=0)).values
+        return Significance(values, result.null + (values - result.values)[:, None])
+
+    def period(self, terms: Terms, surrogates: Surrogates) -> int:
+        """Return the length of the cycle that these terms may share, or 1."""
+        if surrogates.kind == "trials" or not isinstance(surrogates.season, str):
+            return surrogates.season if isinstance(surrogates.season, int) else 1
+        columns = dict.fromkeys(term.column for term in terms)
+        for column in columns.keys() - self._cycles:
+            self._cycles[column] = cycles_of(self.series(column), self.lengths)
+        cycles = [cycle for column in columns for cycle in self._cycles[column]]
+        return common_period(cycles, int(self.lengths.max()))
 
     def shuffled_null(self, embedding: Embedding, surrogates: Surrogates) -> Floats:
         """Measure the series with the rows of each trial shuffled, so with no memory at all."""
@@ -142,6 +168,10 @@ class Measure(ABC):
     @abstractmethod
     def series(self, column: int) -> Floats:
         """Return a column as numbers, NaN where it is missing."""
+
+    @abstractmethod
+    def _on(self, recording: Recording, columns: Sequence[int]) -> "Measure":
+        """Prepare the same measure on other values."""
 
     @abstractmethod
     def _known(self, column: int) -> Flags | None:

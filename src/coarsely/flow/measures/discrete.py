@@ -17,7 +17,8 @@ from coarsely.flow.measures.lanes import SortedWindows
 from coarsely.flow.measures.tables import StateCounter, too_many_states
 from coarsely.flow.recording import Recording
 from coarsely.flow.significance import ROUNDING, Significance
-from coarsely.flow.surrogates import Rhythm, Surrogates
+from coarsely.flow.steadiness import Rhythm
+from coarsely.flow.surrogates import Surrogates
 
 _TIE_SURROGATES = 32
 _TIE_SCORE = 3.0
@@ -71,6 +72,11 @@ class DiscreteMeasure(Measure):
         values = self.recording.values(column)
         return np.nan_to_num(values, True, np.nan, 0, 0) if np.isinf(values).any() else values
 
+    def _on(self, recording: Recording, columns: Sequence[int]) -> Measure:
+        if self.coding.quantize is False:  # symbols have no means to take off
+            return self
+        return DiscreteMeasure(recording, columns, self.n_jobs, self.coding)
+
     def _known(self, column: int) -> Flags | None:
         codes = self.symbols[column].codes
         return codes >= 0 if codes[self.memory :].min() < 0 else None
@@ -92,13 +98,12 @@ class DiscreteMeasure(Measure):
         surrogates: Surrogates,
         rhythm: Rhythm,
     ) -> Significance:
-        """A source that is tied to the given state moves only among the windows of that state.
-
-        Moved freely, it would fill more cells of the table than it does, and have another bias.
-        """
         known, target, *drivers = (self.state(windows, part) for part in (given, present, *sources))
-        tied = surrogates.count and given and is_tied(windows, known, drivers, surrogates, rhythm)
-        return compare(windows, known, drivers, target, surrogates, rhythm, known if tied else None)
+        strata = None
+        if surrogates.count:
+            terms = [self.state(windows, [term]) for term in given] if len(given) > 1 else [known]
+            strata = tied_strata(windows, terms, drivers, surrogates, rhythm)
+        return compare(windows, known, drivers, target, surrogates, rhythm, strata)
 
     def _reordered(self, embedding: Embedding, orders: Ints) -> Floats:
         """Count all orders at once, as trials, with the number of the order as what is given."""
@@ -128,17 +133,30 @@ class DiscreteMeasure(Measure):
         return (n_sources - 1) * (n_presents - 1) / len(windows)
 
 
-def is_tied(
+def tied_strata(
     windows: Windows,
-    given: Factor,
+    given: Sequence[Factor],
     sources: Sequence[Factor],
     surrogates: Surrogates,
     rhythm: Rhythm,
-) -> bool:
-    """Whether any source tells clearly more about the given state than its surrogates do."""
-    nothing, few = joint([], len(windows)), replace(surrogates, count=_TIE_SURROGATES)
-    tie = compare(windows, nothing, sources, given, few, rhythm)
-    return bool((tie.effective > _TIE_SCORE * tie.null.std(axis=1) + ROUNDING).any())
+) -> Factor | None:
+    """Return the joint state of the given terms to which a source is tied, if there are any.
+
+    Moved freely, a tied source would fill more cells of the table than it does, and have another
+    bias. So it moves only within these strata. They break up its memory, so they take in one term
+    at a time, and only while a source tells clearly more about the rest than its surrogates do.
+    """
+    left, few = list(given), replace(surrogates, count=_TIE_SURROGATES)
+    everything, known, strata = joint(given, len(windows)), joint([], len(windows)), None
+    while known.radix < everything.radix:
+        tie = compare(windows, known, sources, everything, few, rhythm, strata)
+        excess = tie.effective - _TIE_SCORE * tie.null.std(axis=1)
+        if excess.max() <= ROUNDING:
+            break
+        told = SortedWindows(known, sources[excess.argmax()])
+        strongest = left.pop(int(np.argmax([told.information(term) for term in left])))
+        known = strata = joint([known, strongest], len(windows))
+    return strata
 
 
 def compare(
@@ -155,7 +173,7 @@ def compare(
     values = np.array([sorted_windows.information(source) for source in sources])
     if not surrogates.count:
         return Significance(values, np.empty((len(values), 0)))
-    starts, tapes = surrogates.draw(windows, rhythm, strata)
+    starts, tapes, _ = surrogates.draw(windows, rhythm, strata)
     starts = starts[sorted_windows.order]
     work = len(windows) * surrogates.count * sum(min(source.radix, 64) for source in sources) / 1000
     null = surrogates.run(lambda tape: sorted_windows.along(tape, starts, sources), tapes, work)

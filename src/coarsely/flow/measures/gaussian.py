@@ -6,7 +6,7 @@ half of Geweke's measure of Granger causality (Barnett, Barrett and Seth 2009).
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -15,16 +15,21 @@ from scipy.special import fdtrc
 
 from coarsely.core.kernels import kernel
 from coarsely.core.types import Floats, Ints
+from coarsely.counts.states import Factor
 from coarsely.flow.embedding import Embedding, Terms, Windows
-from coarsely.flow.measures.base import ContinuousMeasure, Estimate, check_enough
+from coarsely.flow.measures.base import ContinuousMeasure, Estimate, Measure, check_enough
+from coarsely.flow.recording import Recording
 from coarsely.flow.significance import ROUNDING, Significance
-from coarsely.flow.surrogates import Rhythm, Surrogates, Tape
+from coarsely.flow.steadiness import Rhythm, drifts
+from coarsely.flow.surrogates import Surrogates, Tape
 
 _EXACT = 1e-12
 """A term is explained exactly if less than this share of its variance is left."""
 _FALLBACK_SURROGATES = 999
 _CORRELATED_LAGS = 8
-_TOLERATED_INFLATION = 1.1
+_LONG_MEMORY = 0.2
+_SHORT_WEIGHT = 5
+_TOLERATED_INFLATION = 1.05
 
 
 class Regression(NamedTuple):
@@ -51,7 +56,7 @@ class GaussianMeasure(ContinuousMeasure):
         return self._estimate(*self._fit(embedding), local)
 
     def assess(self, embedding: Embedding, surrogates: Surrogates, local: bool = False) -> Estimate:
-        """If no surrogates are asked for, use the F test, unless the errors cycle or drift."""
+        """If no surrogates are asked for, use the F test, unless the series cycle or drift."""
         if surrogates.count:
             return super().assess(embedding, surrogates, local)
         windows, fit = self._fit(embedding)
@@ -60,14 +65,35 @@ class GaussianMeasure(ContinuousMeasure):
             return estimate._replace(p_value=1.0)
         if embedding.given and math.exp(-2 * estimate.value) > 2 * _EXACT:
             errors = fit.errors
-            rhythm = max(surrogates.rhythm(error, windows) for error in errors)
-            if rhythm != Rhythm() or surrogates.kind == "trials":
+            if self._needs_surrogates(windows, embedding, fit.source, errors, surrogates):
                 terms = embedding.given, [embedding.source], embedding.present
                 many = replace(surrogates, count=_FALLBACK_SURROGATES)
-                return estimate.against(self._test(windows, *terms, many, rhythm).null[0])
-            inflation = _variance_inflation(fit.source, errors)
+                return estimate.against(self.test(windows, *terms, many).null[0])
+            inflation = _variance_inflation(fit, errors)
         inflation = inflation if inflation > _TOLERATED_INFLATION else 1.0
         return estimate._replace(p_value=_f_test(fit, estimate.value, inflation))
+
+    def _needs_surrogates(
+        self,
+        windows: Windows,
+        embedding: Embedding,
+        source: Floats,
+        errors: Floats,
+        plan: Surrogates,
+    ) -> bool:
+        """Whether the source and the present may share a stimulus, a cycle or a drift in level."""
+        if plan.kind == "trials" or self.period([*embedding.present, *embedding.source], plan) > 1:
+            return True
+
+        def any_drifts(series: Iterable[Floats]) -> bool:
+            return any(drifts(values, in_volatility=False) for values in series)
+
+        def read(terms: Terms) -> Iterable[Floats]:
+            return (self.series(j)[windows.back(lag)] for j, lag in dict(terms).items())
+
+        if any_drifts(read(embedding.source)):  # it may have taken the drift out of the errors
+            return any_drifts(read(embedding.present))
+        return _memory(source, _CORRELATED_LAGS).max() > _LONG_MEMORY and any_drifts(errors)
 
     def _estimate(self, windows: Windows, fit: Regression, local: bool) -> Estimate:
         value = float(_information(fit.slopes))
@@ -79,6 +105,9 @@ class GaussianMeasure(ContinuousMeasure):
         gains = (fit.present**2).sum(axis=0) - (scaled**2).sum(axis=0)
         values = value + (gains - gains.mean()) * len(windows) / 2
         return Estimate(value, len(windows), self._by_row(windows, values))
+
+    def _on(self, recording: Recording, columns: Sequence[int]) -> Measure:
+        return GaussianMeasure(recording, columns, self.n_jobs)
 
     def _fit(self, embedding: Embedding) -> tuple[Windows, Regression]:
         windows = self.windows(embedding)
@@ -107,7 +136,9 @@ class GaussianMeasure(ContinuousMeasure):
         values = np.array([_information(target @ source.T) for source in residuals])
         if not surrogates.count:
             return Significance(values, np.empty((len(values), 0)))
-        starts, tapes = surrogates.draw(windows, rhythm)
+        starts, tapes, rings = surrogates.draw(windows, rhythm)
+        drivers = [self.matrix(windows, terms) for terms in sources]
+        residuals = list(map(orthonormal, untied(drivers, basis, rings)))
         fixed = np.ascontiguousarray(np.concatenate([basis, target]).T)
 
         def measure(tape: Tape) -> Floats:
@@ -144,6 +175,19 @@ def orthonormal(rows: Floats, basis: Floats | None = None) -> Floats:
     return rows[:kept]
 
 
+def untied(sources: Sequence[Floats], basis: Floats, rings: Factor) -> list[Floats]:
+    """Take off each source what the basis explains of it within the rings.
+
+    A cycle or drift that both follow lies between the rings. It would bend the slopes, and leave
+    some of the target's own past in what is moved.
+    """
+    sizes, within = np.bincount(rings.codes), basis.copy()
+    for row in within:
+        row -= (np.bincount(rings.codes, row) / sizes).take(rings.codes)
+    inverse = np.linalg.pinv(within @ within.T, 1e-9, hermitian=True)
+    return [source - np.dot(source @ within.T @ inverse, basis) for source in sources]
+
+
 def _information(products: Floats) -> Floats:
     """Return the information between two orthonormal sets, from their canonical correlations."""
     squares = np.linalg.eigvalsh(products.swapaxes(-1, -2) @ products)
@@ -162,20 +206,28 @@ def _f_test(fit: Regression, information: float, inflation: float) -> float:
     return float(fdtrc(freedom, left, ratio / inflation))
 
 
-def _variance_inflation(sources: Floats, errors: Floats) -> float:
+def _variance_inflation(fit: Regression, errors: Floats) -> float:
     """Estimate how much more the slopes vary than the F test assumes.
 
-    They do if large errors come with large sources (White's factor), and if errors and sources both
-    have memory (Bartlett's factor).
+    They do if large errors come with large sources (White's factor), if errors and sources both
+    have memory (Bartlett's factor), and if the series are short beside their memory. The weight of
+    that last factor was found by simulation, and holds up to random walks.
     """
-    n_windows = errors.shape[1]
-    errors = errors / np.sqrt(np.einsum("ij,ij->i", errors, errors))[:, None]
-    white = n_windows * np.einsum("ij,ij,kj,kj->", sources, sources, errors, errors)
-    bartlett = 1.0
-    for lag in range(1, min(_CORRELATED_LAGS, n_windows // 20) + 1):
-        first, second = (np.mean([r[lag:] @ r[:-lag] for r in rows]) for rows in (sources, errors))
-        bartlett += 2 * first * second
-    return float(white / (len(sources) * len(errors)) * bartlett)
+    sources, n_windows = fit.source, errors.shape[1]
+    errors /= np.sqrt([[row @ row] for row in errors])
+    scores = (source * error for source in sources for error in errors)
+    white = n_windows * np.mean([score @ score for score in scores])
+    lags = range(1, min(_CORRELATED_LAGS, n_windows // 20) + 1)
+    bartlett = 1 + 2 * sum(
+        _memory(sources, lag).mean() * _memory(errors, lag).mean() for lag in lags
+    )
+    shared = max(_memory(sources, 1).max() * _memory(fit.given, 1).max(initial=0), 0)
+    return float(white * bartlett * (1 + _SHORT_WEIGHT * shared / (1 - shared) / n_windows))
+
+
+def _memory(rows: Floats, lag: int) -> Floats:
+    """Return the autocorrelation of each row, which has a mean of 0 and a length of 1."""
+    return np.array([row[lag:] @ row[:-lag] for row in rows])
 
 
 @kernel

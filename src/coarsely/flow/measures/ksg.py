@@ -15,18 +15,18 @@ from scipy.special import digamma
 
 from coarsely.core.checks import check_int
 from coarsely.core.limits import MAX_NEIGHBOURS
-from coarsely.core.threads import map_threads, spans
+from coarsely.core.threads import map_threads
 from coarsely.core.types import Floats, Ints
 from coarsely.flow.embedding import Embedding, Terms, Windows
-from coarsely.flow.measures.base import ContinuousMeasure, Estimate, check_enough
-from coarsely.flow.measures.gaussian import orthonormal
+from coarsely.flow.measures.base import ContinuousMeasure, Estimate, Measure, check_enough
+from coarsely.flow.measures.gaussian import orthonormal, untied
 from coarsely.flow.measures.neighbours import count_within, kth_distances
 from coarsely.flow.recording import Recording
 from coarsely.flow.significance import Significance
-from coarsely.flow.surrogates import Rhythm, Surrogates, Tape
+from coarsely.flow.steadiness import Rhythm
+from coarsely.flow.surrogates import Surrogates, Tape
 
 _NOISE = 1e-10
-_POINTS_PER_TASK = 1024
 _WINDOWS_PER_KNOT = 40
 _KNOTS = 4
 
@@ -53,6 +53,9 @@ class KSGMeasure(ContinuousMeasure):
     def work(self, n_windows: int, n_surrogates: int) -> float:
         return 100 * n_windows * (1 + n_surrogates)
 
+    def _on(self, recording: Recording, columns: Sequence[int]) -> Measure:
+        return KSGMeasure(recording, columns, self.n_jobs, self.k, self.theiler)
+
     def _test(
         self,
         windows: Windows,
@@ -70,22 +73,24 @@ class KSGMeasure(ContinuousMeasure):
         values = np.array([self._local(times, known, driver, target).mean() for driver in drivers])
         if not surrogates.count:
             return Significance(values, np.empty((len(values), 0)))
-        starts, tapes = surrogates.draw(windows, rhythm)
-        basis = _broken_lines(known)
-        fits = [driver @ basis.T @ basis for driver in drivers]
+        starts, tapes, rings = surrogates.draw(windows, rhythm)
+        residuals = untied(drivers, _broken_lines(known), rings)
         ordered = [np.sort(driver) for driver in drivers]
 
-        def measure(tape: Tape) -> Floats:
-            donors, null = tape.donors(), np.empty((len(drivers), tape.n_lanes))
-            for i, lane in np.ndindex(null.shape):
-                moved = fits[i] + (drivers[i] - fits[i])[:, donors[starts + lane]]
-                # The source's own values, in the order of the moved ones, keep its skew and ties.
-                np.put_along_axis(moved, moved.argsort(), ordered[i], 1)
-                null[i, lane] = self._local(times, known, moved, target).mean()
-            return null
+        def moved_value(donors: Ints, i: int, lane: int) -> float:
+            moved = drivers[i] - residuals[i] + residuals[i][:, donors[starts + lane]]
+            # The source's own values, in the order of the moved ones, keep its skew and its ties.
+            np.put_along_axis(moved, moved.argsort(), ordered[i], 1)
+            return float(self._local(times, known, moved, target).mean())
 
-        work = self.work(len(windows), surrogates.count * len(sources))
-        return Significance(values, surrogates.run(measure, tapes, work))
+        def measure(tape: Tape) -> Floats:
+            donors, cases = tape.donors(), list(np.ndindex(len(drivers), tape.n_lanes))
+            work = self.work(len(windows), len(cases))
+            null = map_threads(lambda case: moved_value(donors, *case), cases, self.n_jobs, work)
+            return np.reshape(null, (len(drivers), -1))
+
+        # Each tape shares out its own lanes, so the tapes need no threads.
+        return Significance(values, surrogates.run(measure, tapes, 0))
 
     def _charge(self, windows: Windows, source: Terms, present: Terms) -> float:
         """The estimate has little bias, so each term is charged a part of its standard error."""
@@ -102,41 +107,22 @@ class KSGMeasure(ContinuousMeasure):
             return np.zeros(len(times))
         points = np.concatenate([given, source, present])
         ends = np.cumsum([len(given), len(source), len(present)])
+        radii = kth_distances(points, times, self.k, self.theiler, self.n_jobs)
         if len(given):
-            radii, counts = self._search(times, points, ends)
-        else:  # the two counts share no coordinate, so each needs a sweep of its own
-            radii, of_source = self._search(times, points, ends[1:2])
-            _, of_present = self._search(times, present, ends[2:] - ends[1], radii)
-            counts = np.concatenate([np.full_like(of_source, len(times)), of_source, of_present])
-        for step in range(1, self.theiler + 1):
-            near = np.abs(points[:, step:] - points[:, :-step])
-            gaps = [part.max(axis=0, initial=0) for part in np.split(near, ends[:2])]
-            gaps = np.maximum(gaps, gaps[0]) + np.where(
-                times[step:] - times[:-step] > self.theiler, np.inf, 0
-            )
+            counts = count_within(points, ends, radii, self.n_jobs)
+        else:  # the two spaces share no coordinate, so each needs a sweep of its own
+            counts = np.full((3, len(times)), len(times))
+            for row, part in enumerate([source, present], 1):
+                counts[row] = count_within(part, np.array([len(part)]), radii, self.n_jobs)[0]
+        for step in range(1, self.theiler + 1):  # windows that are close in time do not count
+            parts = np.split(np.abs(points[:, step:] - points[:, :-step]), ends[:2])
+            gaps = np.array([part.max(axis=0, initial=0) for part in parts])
+            gaps = np.maximum(gaps, gaps[0])
+            gaps[:, times[step:] - times[:-step] > self.theiler] = np.inf
             counts[:, step:] -= gaps < radii[step:]
             counts[:, :-step] -= gaps < radii[:-step]
-        psi = digamma(np.arange(len(times) + 1)).take(counts)
+        psi = digamma(np.arange(counts.max() + 1)).take(counts)
         return np.asarray(digamma(self.k) + psi[0] - psi[1] - psi[2])
-
-    def _search(
-        self, times: Ints, points: Floats, ends: Ints, radii: Floats | None = None
-    ) -> tuple[Floats, Ints]:
-        """Return the radii, unless they are given, and the counts within them."""
-        order = points[0].argsort()
-        points, times = points.take(order, 1), times.take(order)
-        found, counts = np.empty(len(order)), np.empty((len(ends), len(order)), np.int64)
-
-        def search(some: slice) -> None:
-            if radii is None:
-                near = kth_distances(points, times, self.k, self.theiler, some.start, some.stop)
-            else:
-                near = radii[order[some]]
-            found[order[some]] = near
-            counts[:, order[some]] = count_within(points, ends, near, some.start)
-
-        map_threads(search, spans(len(order), _POINTS_PER_TASK), self.n_jobs, 50 * points.size)
-        return found, counts
 
 
 def _broken_lines(given: Floats) -> Floats:
