@@ -1,4 +1,4 @@
-"""Transfer entropy, surrogates and networks, beside pyinform, infomeasure, ennemi and statsmodels."""
+"""Transfer entropy and networks, beside pyinform, infomeasure, ennemi and statsmodels."""
 
 from contextlib import redirect_stdout
 from functools import partial

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import coarsely
-from benchmarks import flow_levels, systems
+from benchmarks import flow_accuracy, systems
 from coarsely import GaussianTransferEntropy, InputError, rolling_scan, transfer_entropy_matrix
 from coarsely.counts.states import Factor
 from coarsely.flow.embedding import Windows
@@ -73,15 +73,15 @@ def test_a_period_holds_its_cycles_whole():
     ],
 )
 def test_the_level_holds(monkeypatch, design, family):
-    monkeypatch.setitem(flow_levels.FAMILIES["discrete"][1], "n_surrogates", 39)
+    monkeypatch.setitem(flow_accuracy.FAMILIES["discrete"][1], "n_surrogates", 39)
     monkeypatch.setattr(coarsely.flow.measures.gaussian, "_FALLBACK_SURROGATES", 39)
-    p_values = flow_levels.p_values(design, family, 0, 100)
+    p_values = flow_accuracy.p_values(design, family, 0, 100)
     assert (p_values <= 0.05).mean() <= 0.11 and (p_values <= 0.5).mean() > 0.25
 
 
 @pytest.mark.parametrize("design", ["X copies Z", "Shared cycle of 24", "Shared shifts of level"])
 def test_links_are_found_beside_a_tie_a_cycle_or_a_drift(design):
-    assert (flow_levels.p_values(design, "discrete", 1, 10) <= 0.05).sum() >= 9
+    assert (flow_accuracy.p_values(design, "discrete", 1, 10) <= 0.05).sum() >= 9
 
 
 def test_an_estimate_is_standardised_as_its_surrogates_are(rng):
@@ -115,7 +115,7 @@ def test_a_rolling_scan_finds_when_a_link_is_there(rng, make_frame):
     assert scan.starts[np.isnan(scan.values)].tolist() == [2000]
     alone = model.fit(make_frame({"x": x[999:1200], "y": y[999:1200]}))
     assert scan.values[5] == pytest.approx(alone.transfer_entropy_)
-    assert list(scan.table()["stop"])[:2] == [200, 400]
+    assert np.asarray(scan.table()["stop"])[:2].tolist() == [200, 400]
     assert coarsely.plot(scan).data[2].x == (1100,)
 
 

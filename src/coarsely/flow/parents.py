@@ -15,9 +15,10 @@ from coarsely.flow.embedding import Term, Terms, Windows
 from coarsely.flow.forecast import Forecaster
 from coarsely.flow.measures import Measure
 from coarsely.flow.measures.coding import quantile_rows
-from coarsely.flow.measures.discrete import DiscreteMeasure, compare, is_tied
+from coarsely.flow.measures.discrete import DiscreteMeasure, compare, tied_strata
 from coarsely.flow.significance import Significance, at_floor
-from coarsely.flow.surrogates import Rhythm, Surrogates
+from coarsely.flow.steadiness import Rhythm, drifts
+from coarsely.flow.surrogates import Surrogates
 
 _HALVINGS = 5
 _BIAS_SURROGATES = 32
@@ -143,7 +144,10 @@ class BinnedSearch(ParentSearch):
     def run(self) -> list[Finding]:
         self.present = self._state([self.target])
         self.ladders: dict[int, list[Factor]] = {}
-        self.rhythm = self.null.rhythm(self._values(self.target), self.windows)
+        period = self.measure.period([self.target], self.null)
+        self.rhythm = Rhythm(
+            period, self.null.kind == "shift" and drifts(self._values(self.target))
+        )
         known = self._grow([], [*self.own, *self.causes])
         strong = self._grow(known, self.others)
         memory = [term for term in known if term in self.causes or term == known[0]]
@@ -163,10 +167,10 @@ class BinnedSearch(ParentSearch):
         return self._compare(self._state(given), [self._state([term]) for term in sources])
 
     def _compare(
-        self, given: Factor, sources: Sequence[Factor], tied: bool = False
+        self, given: Factor, sources: Sequence[Factor], strata: Factor | None = None
     ) -> Significance:
-        strata = given if tied else None
-        return compare(self.windows, given, sources, self.present, self.null, self.rhythm, strata)
+        states = self.windows, given, sources, self.present
+        return self.rhythm.strictest(lambda rhythm: compare(*states, self.null, rhythm, strata))
 
     def _state(self, terms: Terms) -> Factor:
         return self.measure.state(self.windows, terms)
@@ -188,9 +192,8 @@ class BinnedSearch(ParentSearch):
         """Test a term again, given as much of the rest as could explain it away."""
         source = [self._state([term])]
         state = self._stop_leaks(source[0], given, rest)
-        return self._compare(
-            state, source, is_tied(self.windows, state, source, self.null, self.rhythm)
-        )
+        strata = tied_strata(self.windows, [state], source, self.null, self.rhythm)
+        return self._compare(state, source, strata)
 
     def _stop_leaks(self, source: Factor, given: Terms, rest: Terms) -> Factor:
         """Refine the given state until no more detail tells about both the source and the present.

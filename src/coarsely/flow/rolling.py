@@ -70,7 +70,7 @@ def rolling_scan(
     """
     if not isinstance(estimator, DirectedEntropy):
         refuse("estimator", "a transfer entropy estimator, partial or not", estimator)
-    recording, surrogates = Recording(X), estimator.surrogate_plan(DEFAULT_SURROGATES)
+    recording, surrogates = Recording.of(X), estimator.surrogate_plan(DEFAULT_SURROGATES)
     starts, window = _stretches(recording.lengths, window, step)
     measure, embedding = estimator.prepare(recording)
     windows = measure.windows(embedding)

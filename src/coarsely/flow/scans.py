@@ -94,7 +94,8 @@ class DelayScan(Scan):
         return self._frame({"delay": self.delays}, self.library)
 
     def _shown(self) -> list[Any]:
-        best = f"The best delay is {self.best_delay}, with {p_text(self.p_value, self.n_surrogates[0])}."
+        test = p_text(self.p_value, self.n_surrogates[0])
+        best = f"The best delay is {self.best_delay}, with {test}."
         return [f"{self.measure} in nats, by delay. {best}", self.table()]
 
 
@@ -190,8 +191,8 @@ def repeat_tests(
 ) -> Floats:
     """Run many tests whose p-values will be adjusted, and return a column of results for each.
 
-    `test` takes a number of surrogates and a case. Its results start with the p-value and the number
-    of surrogates that it took. A case that beats them all is tested again with more, since its
+    `test` takes a number of surrogates and a case. Its results start with the p-value and the
+    number of surrogates taken. A case that beats them all is tested again with more, since its
     p-value could otherwise never survive the adjustment.
     """
 

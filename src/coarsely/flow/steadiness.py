@@ -1,6 +1,6 @@
 """Find the cycles and drifts of a series, which it may share with one that does not drive it."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -10,6 +10,7 @@ from coarsely.core.kernels import frozen, kernel
 from coarsely.core.types import Floats, Ints
 from coarsely.flow.recording import Recording
 from coarsely.flow.seasons import find_cycles, group_means
+from coarsely.flow.significance import Significance
 
 _CYCLE_ROWS = 4096
 _SLIP = 0.1
@@ -23,6 +24,14 @@ class Rhythm(NamedTuple):
 
     period: int = 1
     drifts: bool = False
+
+    def strictest(self, test: Callable[["Rhythm"], Significance]) -> Significance:
+        """Run a test. Under a drift run it twice, and keep the result with the larger p-value.
+
+        Short blocks keep the drift, and long ones the source's memory, so a link must beat both.
+        """
+        rhythms = [self, Rhythm(self.period)] if self.drifts else [self]
+        return max(map(test, rhythms), key=lambda result: result.p_values.min())
 
 
 class WithoutCycle(Recording):

@@ -1,9 +1,11 @@
 """What every estimator of conditional mutual information provides, and what follows from that."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from copy import copy
 from dataclasses import replace
+from functools import partial
 from itertools import chain
 from typing import NamedTuple
 
@@ -103,11 +105,8 @@ class Measure(ABC):
         if period > 1:
             columns = sorted({term.column for term in chain(given, present, *sources)})
             measure = self._on(WithoutCycle(self.recording, period), columns)
-        results = [measure._test(*terms, surrogates, Rhythm(period))]
-        if any(drifts(measure.series(j)[windows.back(lag)]) for j, lag in present):
-            # Long blocks keep the source's memory, and short ones the drift. A link must beat both.
-            results.insert(0, measure._test(*terms, surrogates, Rhythm(period, drifts=True)))
-        result = max(results, key=lambda result: result.p_values.min())
+        drifting = any(drifts(measure.series(j)[windows.back(lag)]) for j, lag in present)
+        result = Rhythm(period, drifting).strictest(partial(measure._test, *terms, surrogates))
         if measure is self:
             return result
         # A cycle can as well cancel a link as feign one. So the test was made without it, and
@@ -254,6 +253,11 @@ class ContinuousMeasure(Measure):
         values -= values[known].mean()
         centred = values[known]
         values *= 1 / np.sqrt(np.einsum("i,i", centred, centred) / (len(centred) - 1))
+
+
+def schwarz_charge(n_parameters: int, n_windows: int) -> float:
+    """Return the penalty of the Bayesian information criterion, in nats for each window."""
+    return n_parameters * math.log(n_windows) / (2 * n_windows)
 
 
 def check_enough(windows: Windows, needed: int, remedy: str) -> None:

@@ -10,7 +10,7 @@ from coarsely.core.types import Flags, Floats, Ints
 from coarsely.counts.entropy import entropy
 from coarsely.counts.states import Factor, StateCounts, is_dense, joint
 from coarsely.flow.embedding import Embedding, Term, Terms, Windows
-from coarsely.flow.measures.base import Estimate, Measure
+from coarsely.flow.measures.base import Estimate, Measure, schwarz_charge
 from coarsely.flow.measures.chunks import ChunkedRecording
 from coarsely.flow.measures.coding import Coding, Symbols, patterns
 from coarsely.flow.measures.lanes import SortedWindows
@@ -128,9 +128,9 @@ class DiscreteMeasure(Measure):
         return np.asarray(values - np.bincount(table.given, table.counts * surprises) / n_windows)
 
     def _charge(self, windows: Windows, source: Terms, present: Terms) -> float:
-        """Akaike's charge: one for each free cell of the table, over the number of windows."""
+        """Count a parameter for each free cell of the table."""
         n_sources, n_presents = (self.state(windows, terms).radix for terms in (source, present))
-        return (n_sources - 1) * (n_presents - 1) / len(windows)
+        return schwarz_charge((n_sources - 1) * (n_presents - 1), len(windows))
 
 
 def tied_strata(

@@ -17,7 +17,13 @@ from coarsely.core.kernels import kernel
 from coarsely.core.types import Floats, Ints
 from coarsely.counts.states import Factor
 from coarsely.flow.embedding import Embedding, Terms, Windows
-from coarsely.flow.measures.base import ContinuousMeasure, Estimate, Measure, check_enough
+from coarsely.flow.measures.base import (
+    ContinuousMeasure,
+    Estimate,
+    Measure,
+    check_enough,
+    schwarz_charge,
+)
 from coarsely.flow.recording import Recording
 from coarsely.flow.significance import ROUNDING, Significance
 from coarsely.flow.steadiness import Rhythm, drifts
@@ -153,8 +159,7 @@ class GaussianMeasure(ContinuousMeasure):
         return Significance(values, surrogates.run(measure, tapes, work))
 
     def _charge(self, windows: Windows, source: Terms, present: Terms) -> float:
-        """Schwarz's charge, that of the Bayesian information criterion."""
-        return len(source) * len(present) * math.log(len(windows)) / (2 * len(windows))
+        return schwarz_charge(len(source) * len(present), len(windows))
 
 
 def orthonormal(rows: Floats, basis: Floats | None = None) -> Floats:
