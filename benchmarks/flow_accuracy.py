@@ -146,7 +146,7 @@ DESIGNS = {
     "Shared working days": (partial(sharing, common=working_days), transfer),
     "Shared shifts of level": (partial(sharing, common=level_shifts), transfer),
     "The same, on AR(2)": (partial(drifting, series=oscillators), transfer),
-    "The same, a = 0.9": (partial(drifting, series=partial(pair, a=0.9)), transfer),
+    "The same, on AR(1), a = 0.9": (partial(drifting, series=partial(pair, a=0.9)), transfer),
     "The same, where Y drives X": (partial(drifting, series=partial(feedback, a=0.5)), transfer),
     "Shared volatility": (partial(sharing, common=volatility), transfer),
     "Self entropy": (own_memory, partial(fit, "SelfEntropy")),

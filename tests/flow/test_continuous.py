@@ -39,7 +39,7 @@ def test_values_of_jidt(case):
 
 def windows_of(trials, *columns, **spacing):
     """The twins' windows on standardised columns, with a time column that parts the trials."""
-    scaled = (trials - np.nanmean(trials, (0, 1))) / np.nanstd(trials, (0, 1))
+    scaled = (trials - np.nanmean(trials, (0, 1))) / np.nanstd(trials, (0, 1), ddof=1)
     times = np.arange(trials.shape[1]) + 10_000 * np.arange(len(trials))[:, None]
     rows = np.where(np.isnan(scaled), None, scaled)
     found = []

@@ -206,7 +206,7 @@ def repeat_tests(
         count = min(math.ceil(len(cases) / (_LOWEST_ADJUSTED * floored.sum())), MAX_SURROGATES)
         if not len(again := np.flatnonzero(floored & (results[1] < count))):
             break
-        results[:, again] = run(count, [cases[i] for i in again])
+        results[:, again] = run(count, [cases[i] for i in again.tolist()])
     return results
 
 

@@ -159,7 +159,7 @@ def to_json(obj: Any) -> Json:
     if not is_fitted(obj):
         return _dumped(Estimator, kind=UNFITTED, **head)
     own = KINDS[KIND_OF[method]].document
-    if issubclass(own, OnTable):
+    if _takes_weights(own):
         head |= {"weighting": obj.weighting_, "design_effect": obj.design_effect_}
     return _dumped(own, kind=KIND_OF[method], **head, **own.state(obj))
 
@@ -182,7 +182,7 @@ def from_json(data: Json) -> Any:
     settings = {key: load_value(value, from_json) for key, value in document.settings.items()}
     estimator = _find_class(document.method)(**settings)
     document.restore(estimator)
-    if isinstance(document, OnTable):
+    if isinstance(document, OnTable) and _takes_weights(type(document)):
         estimator.weighting_, estimator.design_effect_ = document.weighting, document.design_effect
     if document.output != "default":
         estimator.set_output(transform=document.output)
@@ -193,6 +193,10 @@ def is_fitted(obj: Any) -> bool:
     if "steps" in vars(obj):
         return all(step in (None, "passthrough") or is_fitted(step) for _, step in obj.steps)
     return isinstance(obj, PointsModel) or any(name.endswith("_") for name in vars(obj))
+
+
+def _takes_weights(document: type[Estimator]) -> bool:
+    return issubclass(document, OnTable) and document not in (flow.Entropy, flow.Network)
 
 
 def _dumped(document: type[Estimator], **fields: Any) -> Json:
