@@ -47,3 +47,5 @@ from .validation.checks import permutation_test as permutation_test
 from .validation.checks import selection_frequency as selection_frequency
 from .validation.drift import drift as drift
 from .validation.evaluation import evaluate as evaluate
+from .validation.recalibration import recalibrate as recalibrate
+from .validation.validate import validate as validate

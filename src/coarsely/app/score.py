@@ -75,6 +75,7 @@ def drift(
     """Measure how far new rows are from the training rows."""
     from coarsely.app.scoring import Scorer
     from coarsely.app.tables import map_parts, open_table
+    from coarsely.data.frames import result_frame
     from coarsely.validation.drift import Bands
 
     scorer = Scorer(model)
@@ -83,4 +84,4 @@ def drift(
         counts = map_parts(
             lambda part: map(bands.count, map(scorer.prepared, scorer.batches(part))), file, table
         )
-        show_table(bands.compare(reduce(operator.add, counts), "polars"), format)
+        show_table(result_frame(bands.compare(reduce(operator.add, counts))), format)

@@ -51,7 +51,7 @@ class NumberBins:
     def n_bins(self) -> int:
         return len(self.edges) - 1
 
-    def labels(self) -> list[str]:
+    def labels(self, most_levels: int | None = None) -> list[str]:
         """Name each slot. A printed cut is the real cut."""
         if self.kind == "boolean":
             false, true = np.searchsorted(self.cuts, [0, 1], side="right")
@@ -116,8 +116,8 @@ class CategoryBins:
         find, other = self.slot_of.get, self.other
         return np.array([*(find(level, other) for level in levels), len(self.counts) - 1])
 
-    def labels(self) -> list[str]:
-        names = [levels_text(group, _LEVELS_SHOWN) for group in self.groups]
+    def labels(self, most_levels: int | None = _LEVELS_SHOWN) -> list[str]:
+        names = [levels_text(group, most_levels) for group in self.groups]
         names[self.other] = f"{names[self.other]} or other" if self.groups[self.other] else "other"
         return _slot_labels(names, self.specials, self.joined)
 

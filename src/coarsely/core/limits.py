@@ -4,6 +4,7 @@ from coarsely.core.errors import LimitError
 
 MAX_BINS = 10_000
 MAX_CLASSES = 1_000
+MAX_LEVELS = 1_000  # of the column that validation is repeated by
 MAX_TABLE_CELLS = 100_000_000
 MAX_SPECIAL_VALUES = 1_000
 MAX_DEPTH = 100

@@ -1,7 +1,8 @@
 """Data in one piece or in many. An algorithm maps and reduces, and does not care which."""
 
+import functools
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Generic, TypeVar
 
@@ -31,6 +32,27 @@ class Parts(ABC, Generic[Item]):
     def keep(self, function: Callable[[Item], Result]) -> "Parts[Result]":
         """Apply `function` to each part once, and hold the results where they are made."""
         return self.map(function)
+
+
+@dataclass(frozen=True)
+class Several(Parts[Item]):
+    """Pieces of data in this process's memory."""
+
+    items: Sequence[Item]
+
+    def map(self, function: Callable[[Item], Result]) -> Parts[Result]:
+        return Several(list(map(function, self.items)))
+
+    def first(self) -> Item:
+        return self.items[0]
+
+    def numbered(self) -> Parts[tuple[int, Item]]:
+        return Several(list(enumerate(self.items)))
+
+    def reduce(
+        self, function: Callable[[Item], Result], combine: Callable[[Result, Result], Result]
+    ) -> Result:
+        return functools.reduce(combine, map(function, self.items))
 
 
 @dataclass(frozen=True)

@@ -63,20 +63,15 @@ def read_partitions(
         without = [find_column(source.names, guidance)]
         y = X[X.columns[without[0]]]
     sample = source.read(without=without, unread=unread)
-    for name, column in ("y", y), ("sample_weight", sample_weight), ("groups", groups):
-        if column is not None and getattr(column, "npartitions", None) != X.npartitions:
-            raise InputError(
-                f"With a Dask DataFrame, {name} must be a Dask Series with the same partitions, "
-                "such as one of its columns."
-            )
+    check_partitions(X, {"y": y, "sample_weight": sample_weight, "groups": groups})
     # The labels alone tell the lengths, and are much less to read.
-    survey = _together(X if y is None else y, y, sample_weight).reduce(_survey, _Survey.merged)
+    survey = together(X if y is None else y, y, sample_weight).reduce(_survey, _Survey.merged)
     if not any(survey.lengths):
         raise InputError("The table is empty: it has no rows with any weight.")
     distinct = None if y is None else as_classes(survey.labels)
     target, _ = read_target(distinct, len(survey.labels), None, need)
     read = partial(_read_part, schema=sample.schema, wanted=sample.columns, target=target)
-    given, found = _together(X, y, sample_weight).numbered().map(read), UNWEIGHTED
+    given, found = together(X, y, sample_weight).numbered().map(read), UNWEIGHTED
     unit = None
     if not independent and any(map(is_unit_name, sample.schema.names)):
         unit = given.map(lambda part: find_repeated_unit(part.table, part.outcome)).first()
@@ -85,9 +80,9 @@ def read_partitions(
         groups = X.map(operator.itemgetter(name)) if isinstance(X, Partitions) else X[name]
     if sample_weight is not None or groups is not None:
         either = groups if sample_weight is None else sample_weight
-        pieces = _together(either, y, sample_weight, groups)
+        pieces = together(either, y, sample_weight, groups)
         tables = given.map(lambda part: (part.table, part.outcome))
-        grouped = _together(X, groups).map(partial(_with_groups, like=sample))
+        grouped = together(X, groups).map(partial(_with_groups, like=sample))
         found = weigh(pieces.keep(partial(_design, target=target)), option, tables, grouped, unit)
     parts = given.map(lambda part: replace(part, outcome=found.applied(part.outcome)))
     numbers = special_numbers(sample, specials)
@@ -121,7 +116,16 @@ def _with_known_orders(example: Any, X: Any) -> Any:
     )
 
 
-def _together(rows: Any, *columns: Any) -> Partitions[Any]:
+def check_partitions(X: Any, columns: dict[str, Any]) -> None:
+    for name, column in columns.items():
+        if column is not None and getattr(column, "npartitions", None) != X.npartitions:
+            raise InputError(
+                f"With a Dask DataFrame, {name} must be a Dask Series with the same partitions, "
+                "such as one of its columns."
+            )
+
+
+def together(rows: Any, *columns: Any) -> Partitions[Any]:
     """Pair the partitions inside one graph. Apart, each would get a shuffle of its own."""
     if isinstance(rows, Partitions):
         absent = Partitions[None]([None] * rows.npartitions)

@@ -137,21 +137,9 @@ def weigh(
     The columns are read only in doubt: `tables` pairs them with the outcome, and `grouped` with the
     groups.
     """
-    sums = parts.reduce(_summarize, _Summary.merged)
-    kind: WeightKind | None = None
-    if sums.weighted and option != "auto":
-        kind = option
-    elif sums.weighted:
-        are_counts = not sums.n_fractions and (
-            sums.are_small_counts() or (sums.n_rows <= MOST_CELLS and is_tabulated(tables))
-        )
-        kind = "frequency" if are_counts else "sampling"
+    sums = parts.reduce(summarize, WeightSummary.merged)
+    kind = sums.kind(option, tables) if sums.weighted else None
     found, total = Weighting(kind, unit=unit), sums.weights.sum()
-    if kind == "frequency" and total < 2:
-        raise InputError(
-            f"As frequencies, the weights add up to only {total:.3g} rows. "
-            'Give counts of rows, or weighting="sampling".'
-        )
     if kind == "sampling":
         largest = float(sums.highs.max())
         found = replace(found, largest=largest, largest_rescaled=sums.n_rows / (total / largest))
@@ -176,7 +164,7 @@ def group_codes(groups: Any) -> tuple[Array, list[Any]]:
     return codes, names
 
 
-class _Summary(NamedTuple):
+class WeightSummary(NamedTuple):
     """The rows that have any weight. The arrays have an item for each class."""
 
     weighted: bool
@@ -189,10 +177,24 @@ class _Summary(NamedTuple):
     lows: Floats
     highs: Floats
 
-    def merged(self, other: "_Summary") -> "_Summary":
+    def merged(self, other: "WeightSummary") -> "WeightSummary":
         sums: Any = map(operator.add, self[1:-2], other[1:-2])
         ends = np.minimum(self.lows, other.lows), np.maximum(self.highs, other.highs)
-        return _Summary(self.weighted, *sums, *ends)  # type: ignore[call-arg]
+        return WeightSummary(self.weighted, *sums, *ends)  # type: ignore[call-arg]
+
+    def kind(self, option: WeightingOption, tables: Parts[tuple[Any, Outcome]]) -> WeightKind:
+        """Decide what the weights are. The `tables` are looked at only if they are short."""
+        if option == "auto":
+            are_counts = not self.n_fractions and (
+                self.are_small_counts() or (self.n_rows <= MOST_CELLS and is_tabulated(tables))
+            )
+            return "frequency" if are_counts else "sampling"
+        if option == "frequency" and (total := self.weights.sum()) < 2:
+            raise InputError(
+                f"As frequencies, the weights add up to only {total:.3g} rows. "
+                'Give counts of rows, or weighting="sampling".'
+            )
+        return option
 
     def are_small_counts(self) -> bool:
         """Counts of repeated rows run 1, 2, 3..., and are not just one number for each class."""
@@ -202,7 +204,7 @@ class _Summary(NamedTuple):
         return bool(self.n_ones and self.n_small and is_small and (self.lows < self.highs).any())
 
 
-def _summarize(design: Design) -> _Summary:
+def summarize(design: Design) -> WeightSummary:
     outcome = design.outcome
     weights, labels = _weights_and_labels(design)
     n_classes = 1 if outcome.labels is None else outcome.n_columns
@@ -215,7 +217,9 @@ def _summarize(design: Design) -> _Summary:
     n_rows, n_fractions, n_ones = (int(np.count_nonzero(kind)) for kind in kinds)
     n_small = int(np.count_nonzero((weights > 1) & (weights <= _SMALL_COUNT)))
     weighted = outcome.weights is not None
-    return _Summary(weighted, n_rows, n_fractions, n_ones, n_small, totals, outcomes, lows, highs)
+    return WeightSummary(
+        weighted, n_rows, n_fractions, n_ones, n_small, totals, outcomes, lows, highs
+    )
 
 
 @dataclass(frozen=True)

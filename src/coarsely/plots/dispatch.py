@@ -6,10 +6,15 @@ from typing import Any
 import plotly.graph_objects as go
 
 from coarsely.core.errors import InputError
-from coarsely.plots import bins, evaluation, flow, scans, selection
+from coarsely.plots import bins, evaluation, flow, scans, selection, validation
 
 _FIGURES: dict[type, Callable[..., go.Figure]] = (
-    bins.FIGURES | evaluation.FIGURES | flow.FIGURES | scans.FIGURES | selection.FIGURES
+    bins.FIGURES
+    | evaluation.FIGURES
+    | flow.FIGURES
+    | scans.FIGURES
+    | selection.FIGURES
+    | validation.FIGURES
 )
 
 

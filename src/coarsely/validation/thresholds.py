@@ -1,14 +1,17 @@
 """What each cut-off would do, from the non-events and events at each distinct score."""
 
+from bisect import bisect_left
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from coarsely.core.checks import refuse
+from coarsely.core.checks import check_real, refuse
+from coarsely.core.limits import MAX_TOTAL
 from coarsely.core.types import Array, Floats
 from coarsely.data.frames import result_frame
+from coarsely.points.model import PointsModel
 
 _ROC_POINTS = 101
 
@@ -70,6 +73,34 @@ class ScoreCounts:
         (Vickers and Elkin). `net_benefit_all` is that of flagging every row.
         """
         return result_frame(self.columns(at), library)
+
+
+def threshold_risk(model: PointsModel, threshold: Any) -> float:
+    """Read a cut-off, which is a risk between 0 and 1 or a total of a card, as a risk."""
+    number = check_real("threshold", threshold, -MAX_TOTAL)
+    if 0 < number < 1:
+        return number
+    if not model.is_card:
+        refuse("threshold", "a risk above 0 and below 1", threshold)
+    low, high = model.lowest_and_highest
+    if not (number.is_integer() and low <= number <= high):
+        refuse(
+            "threshold", f"a risk above 0 and below 1, or a total from {low} to {high}", threshold
+        )
+    return float(model.link(number))
+
+
+def cut_off_text(model: PointsModel, risk: float, *, is_mean: bool = False) -> str:
+    """Say which rows a cut-off flags."""
+    text = f"A row is flagged from a risk of {100 * risk:.4g}%" + " (the mean)" * is_mean
+    if not model.is_card:
+        return f"{text}."
+    low, high = model.lowest_and_highest
+    totals = range(low, high + 1)[:: model.direction]
+    if (first := bisect_left(totals, risk, key=lambda n: float(model.link(n)))) == len(totals):
+        return f"{text}, which no total reaches."
+    side = "less" if model.higher_is_safer else "more"
+    return f"{text}, which is a total of {totals[first]} or {side}."
 
 
 def ratio(part: Any, whole: Any) -> Floats:

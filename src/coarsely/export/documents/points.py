@@ -1,6 +1,7 @@
 """The documents of models that add up points: cards, and CALF on columns or on words."""
 
 import math
+from dataclasses import asdict
 from typing import Any, Literal
 
 import numpy as np
@@ -44,6 +45,9 @@ class Link(Document):
     function: Literal["logistic"]
     slope: Finite
     intercept: Finite
+    prevalence: Finite | None = Field(
+        default=None, gt=0, lt=1, description="The share of events that it was calibrated to."
+    )
 
 
 class Points(OnTable):
@@ -63,7 +67,7 @@ class Points(OnTable):
         labels = dump_array(as_classes(list(event.classes)) if classes is None else classes)
         return input_fields(model.schema) | {
             "outcome": {"classes": labels, "event": event.position, "target": event.target},
-            "link": Link(function="logistic", slope=link.slope, intercept=link.intercept),
+            "link": Link(function="logistic", **asdict(link)),
             "higher_is_safer": model.higher_is_safer,
         }
 
@@ -71,7 +75,7 @@ class Points(OnTable):
         """Return the model as a value, which needs no estimator."""
         schema, own = self.read_schema(), self.outcome
         event = Event(tuple(self._classes().tolist()), own.event, own.target)
-        link, parts = Logistic(self.link.slope, self.link.intercept), self._parts(schema)
+        link, parts = Logistic(**self.link.model_dump(exclude={"function"})), self._parts(schema)
         return Fitted(
             PointsModel(schema, event, link, higher_is_safer=self.higher_is_safer, **parts)
         )

@@ -140,7 +140,11 @@ class CalfModel(PointsClassifier):
         evidence = sample.row_weights / labels.weighting.design_effect
         slope, intercept = fit_calibration(path.score, sample.labels, evidence)
         sign = -1 if labels.higher_is_safer else 1
-        return path, Logistic(sign * slope, sign * intercept)
+        rate = np.average(labels.codes == (sign > 0), weights=labels.weights)
+        prevalence = float(f"{rate:.12g}")  # so that the order of the sums leaves no trace
+        return path, Logistic(
+            sign * slope, sign * intercept, prevalence if prevalence < 1 else None
+        )
 
 
 class ColumnCalf(TransformerMixin, CalfModel):

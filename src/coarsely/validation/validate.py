@@ -1,0 +1,102 @@
+"""`validate`: how a fitted model does on new rows, without fitting anything."""
+
+import operator
+import warnings
+from typing import Any, Protocol, get_args
+
+import narwhals as nw
+
+from coarsely.core.checks import check_choice
+from coarsely.core.errors import CoarselyWarning
+from coarsely.core.parts import Parts, Whole
+from coarsely.data.frames import library_of
+from coarsely.data.schema import find_column
+from coarsely.data.table import Source
+from coarsely.data.weighting import WeightingOption
+from coarsely.points.links import Logistic
+from coarsely.validation.frozen import Frozen
+from coarsely.validation.risk_validator import RiskValidator
+from coarsely.validation.tally import NewRows
+
+
+class Validator(Protocol):
+    """Validates the models of one link. What `count` gives for separate rows adds up with +."""
+
+    def count(self, rows: NewRows) -> Any: ...
+
+    def result(self, counts: Any, library: str | None) -> Any: ...
+
+
+_VALIDATORS = {Logistic: RiskValidator}
+
+
+def validator_for(
+    model: Any, weighting: WeightingOption = "auto", threshold: float | None = None
+) -> Validator:
+    """Choose by the model's link. No other code of validation asks what that is."""
+    check_choice("weighting", weighting, get_args(WeightingOption))
+    frozen = Frozen.of(model, "Validation")
+    return _VALIDATORS[type(frozen.model.link)](frozen, weighting, threshold)
+
+
+def validate(
+    model: Any,
+    X: Any,
+    y: Any,
+    *,
+    sample_weight: Any = None,
+    groups: Any = None,
+    by: Any = None,
+    weighting: WeightingOption = "auto",
+    threshold: float | None = None,
+) -> Any:
+    """Score new rows with a fitted model, and return a `Validation` of how well it did.
+
+    The model is neither fitted nor changed. To judge a way of fitting instead, see `evaluate`.
+
+    Args:
+        model: A fitted model, a `PointsModel`, or a Pipeline that ends in a model.
+        X: The new rows, as the model takes them, or a Dask DataFrame.
+        y: Their labels.
+        sample_weight: The weight of each row.
+        groups: For each row, its patient or customer. The intervals then allow for a group's rows
+            being alike.
+        by: For each row, a period or segment to repeat the figures in, or the name of such a column
+            of `X`. Dates count by calendar month.
+        weighting: Whether the weights are "frequency" or "sampling" weights, as in fitting.
+        threshold: The cut-off for approval rates: a risk between 0 and 1, or a card's total. Rows
+            that are safer are approved. By default it is the mean risk of the rows.
+
+    Examples:
+        >>> from sklearn.datasets import load_breast_cancer
+        >>> from coarsely import Scorecard
+        >>> X, y = load_breast_cancer(return_X_y=True)
+        >>> result = validate(Scorecard(max_rules=5).fit(X[::2], y[::2]), X[1::2], y[1::2])
+        >>> low, high = result.auc_interval
+        >>> 0.9 < low < result.auc < high < 1
+        True
+    """
+    validator = validator_for(model, weighting, threshold)
+    if isinstance(by, str):
+        by = _column(X, by)
+    parts = in_parts(NewRows(X, y, sample_weight, groups, by))
+    result = validator.result(parts.reduce(validator.count, operator.add), library_of(X))
+    for text in result.level_warnings:
+        warnings.warn(text, CoarselyWarning, stacklevel=2)
+    return result
+
+
+def in_parts(rows: NewRows) -> Parts[NewRows]:
+    """Return the partitions of a Dask DataFrame with their columns, or other rows as one part."""
+    if not nw.dependencies.is_dask_dataframe(rows.X):
+        return Whole(rows)
+    from coarsely.data.cluster import check_partitions, together
+
+    check_partitions(rows.X, dict(zip(rows._fields[1:], rows[1:], strict=True)))
+    return together(*rows).map(NewRows._make)
+
+
+def _column(X: Any, name: str) -> Any:
+    source = Source(X._meta if nw.dependencies.is_dask_dataframe(X) else X)
+    find_column(source.names, name)
+    return X[name]
