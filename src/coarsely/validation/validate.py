@@ -79,7 +79,7 @@ def validate(
     validator = validator_for(model, weighting, threshold)
     if isinstance(by, str):
         by = _column(X, by)
-    parts = in_parts(NewRows(X, y, sample_weight, groups, by))
+    parts = in_parts(NewRows(X, y, sample_weight, None if groups is False else groups, by))
     result = validator.result(parts.reduce(validator.count, operator.add), library_of(X))
     for text in result.level_warnings:
         warnings.warn(text, CoarselyWarning, stacklevel=2)

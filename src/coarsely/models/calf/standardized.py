@@ -97,7 +97,7 @@ class StandardizedCalf(CalfModel):
         if supported < abs(link.slope):
             sign = -1 if labels.higher_is_safer else 1
             intercept = fit_intercept(supported * path.score, sample.labels, sample.row_weights)
-            link = Logistic(sign * supported, sign * intercept)
+            link = Logistic(sign * supported, sign * intercept, link.prevalence)
         used = {term.column for term in terms}
         levels = {name: own for name, own in table.schema.levels.items() if name in used}
         schema, safer = replace(data.schema, levels=levels), labels.higher_is_safer
