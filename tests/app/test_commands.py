@@ -33,7 +33,7 @@ def assert_refused(result, words):
     assert result.err.count("Error") == 1
 
 
-@pytest.mark.parametrize("model", ["scorecard", "calf"])
+@pytest.mark.parametrize("model", ["scorecard", "binned-calf"])
 @pytest.mark.parametrize("positive", ["bad", "good"])
 def test_the_command_and_the_loaded_model_agree(command, loans, model, positive):
     fitted = command(f"{FIT} --model {model} --max-rules 4 --positive {positive.upper()}")
@@ -56,7 +56,7 @@ def test_noise_gets_an_honest_auc(command):
     chance = np.random.default_rng(1)
     noise = pl.DataFrame(chance.normal(size=(80, 100))).with_columns(status=pl.int_range(80) % 2)
     noise.write_csv("loans.csv")
-    printed = command(f"{FIT} --model calf").out.split("Cross-validated")[1]
+    printed = command(f"{FIT} --model binned-calf").out.split("Cross-validated")[1]
     assert float(re.search(r"0\.\d+", printed)[0]) < 0.68
 
 

@@ -60,7 +60,7 @@ def book(tmp_path, monkeypatch):
         "screen {} --target Y --format csv",
         "bin {} --target y --method optimal --format csv",
         "bin {} --method equal-frequency --drop x --format csv",
-        "fit {} --target y --model calf",
+        "fit {} --target y --model binned-calf",
     ],
 )
 def test_a_folder_reads_as_one_file(line, book, command):

@@ -1,7 +1,7 @@
 """One small model of each kind, and what it says about a few rows.
 
-Running this file writes those that saved/version_N lacks. The files that are there stand for users' files,
-which every later release must load. They are never written again.
+Running this file writes those that saved/version_N lacks. The files that are there stand for users'
+files, which every later release must load. They are never written again.
 """
 
 import json

@@ -86,7 +86,7 @@ def new_cases(model):
     )
 
 
-@pytest.mark.parametrize("kind", ["scorecard", "calf"])
+@pytest.mark.parametrize("kind", ["scorecard", "binned-calf"])
 def test_the_whole_report(visit, tmp_path, kind):
     frame = applicants(2000)
     model = fit(tmp_path, frame, "--model", kind, "--drop", "note")

@@ -1,101 +1,159 @@
 """`coarsely fit`: from a file to a printed model, its held-out AUC, a model file and a report."""
 
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
-from typer import Option
+from typer import Context, Option
 
-from coarsely.app.options import Drop, File, Positive, Target, reads_table
+from coarsely.app import bin_options
+from coarsely.app.estimators import ModelName, new_estimator, set_options
+from coarsely.app.options import (
+    Drop,
+    File,
+    Groups,
+    Positive,
+    Target,
+    Weight,
+    WeightingChoice,
+    reads_table,
+)
+from coarsely.app.settings import Settings, settings_text
 from coarsely.app.terminal import note, show
 from coarsely.core.errors import InputError
 
 if TYPE_CHECKING:
+    from coarsely.app.tables import Labelled
     from coarsely.files.options import ReadOptions
 
-MODEL_NAME = "model.json"
-REPORT_NAME = "report.html"
+MODEL_NAME, REPORT_NAME, SETTINGS_NAME = "model.json", "report.html", "fit.toml"
 _VALIDATED_ROWS = 200_000
+
+
+def _count(text: str) -> Any:
+    return Option(min=1, metavar="N", help=text)
+
+
+def _number(text: str) -> Any:
+    return Option(metavar="NUMBER", help=text)
 
 
 @reads_table
 def fit(
+    context: Context,
     file: File,
     target: Target,
     out: Annotated[
-        Path | None, Option(metavar="DIR", help="The folder to save the model and its report in.")
+        Path | None,
+        Option(metavar="DIR", help="The folder for the model, its report and fit.toml."),
     ] = None,
+    settings: Settings = None,
     positive: Positive = None,
     drop: Drop = None,
+    weight: Weight = None,
+    weighting: WeightingChoice = "auto",
+    groups: Groups = None,
     model: Annotated[
-        Literal["scorecard", "calf"] | None,
-        Option(help="Points for rules (the default), or a sum of standardised columns."),
+        ModelName | None,
+        Option(help="Points for rules (the default), or a sum of standardised or binned columns."),
     ] = None,
     text: Annotated[
         str | None, Option(metavar="COLUMN", help="Choose words from this column, with CALF.")
     ] = None,
-    max_rules: Annotated[
-        int | None, Option(min=1, metavar="N", help="The most rules, terms or words.")
+    max_rules: Annotated[int | None, _count("The most rules, columns or words.")] = None,
+    max_points: Annotated[int | None, _count("The most points for a scorecard's rule.")] = None,
+    require: Annotated[
+        list[str] | None, Option(metavar="COLUMN", help="Put a column on the card. Repeatable.")
     ] = None,
-    max_points: Annotated[
-        int | None, Option(min=1, metavar="N", help="The most points for a scorecard's rule.")
+    direction: bin_options.Direction = None,
+    special: bin_options.Special = None,
+    order: bin_options.Order = None,
+    unknown: Annotated[
+        Literal["neutral", "worst", "error"] | None,
+        Option(help="What a value earns that training gave no evidence about."),
     ] = None,
+    pdo: Annotated[float | None, _number("Points to double the odds, on a credit scale.")] = None,
+    base_score: Annotated[
+        float | None, _number("The score at the base odds. Default: 600.")
+    ] = None,
+    base_odds: Annotated[float | None, _number("The odds against the event there: 50.")] = None,
+    objective: Annotated[
+        Literal["auc", "t"] | None, Option(help="What CALF raises: the AUC, or Welch's t.")
+    ] = None,
+    permutations: Annotated[int | None, _count("Test the model against shuffled labels.")] = None,
     *,
     reading: "ReadOptions",
 ) -> None:
     """Build a model that adds up by hand, print it, and save it."""
     from coarsely.app.labels import two_classes
+    from coarsely.app.orders import parse_orders, with_orders
     from coarsely.app.report import Fitting, held_out, report
-    from coarsely.app.tables import get_labelled
-    from coarsely.core.parts import Whole
+    from coarsely.app.tables import get_labelled, note_weighting
     from coarsely.export.model_file import model_text
     from coarsely.files.writing import check_not_input, write_files
 
-    estimator = _choose(model, text, max_rules, max_points)
+    estimator = new_estimator(model, text)
+    plain = ["max_rules", "max_points", "unknown", "pdo", "base_score", "base_odds", "objective"]
+    set_options(estimator, {name: context.params[name] for name in [*plain, "weighting"]})
     if out is not None:
         if out.exists() and not out.is_dir():
             raise InputError(f"{out} is a file. Give --out a folder.")
-        for name in MODEL_NAME, REPORT_NAME:
+        for name in MODEL_NAME, REPORT_NAME, SETTINGS_NAME:
             check_not_input(out / name, [file])
-    data = get_labelled(file, reading, target, drop or (), text)
+    data = get_labelled(file, reading, target, drop or (), text, weight=weight, groups=groups)
+    if order:
+        ordered = data.features.map(partial(with_orders, orders=parse_orders(order)))
+        data = data._replace(features=ordered)
+    if require or direction or special:
+        set_options(estimator, _column_options(data, require, direction, special))
     classes = two_classes(data.target, data.counts, positive)
-    estimator.set_params(positive=classes.positive)
-    if text is None and model != "calf":
-        estimator.fit(data.features, data.labels.map(classes.named))
-    else:  # CALF ranks all rows, so it needs them in one place
-        features, labels = data.sample()
-        estimator.fit(features, classes.named(labels))
-        data = data._replace(features=Whole(features), labels=Whole(labels), lengths=[len(labels)])
-    estimator.written_as(data.notation)
-    features, labels = data.sample(_VALIDATED_ROWS)
-    accuracy = held_out(estimator, features, classes.named(labels))
+    data = data._replace(labels=data.labels.map(classes.named))
+    if text is not None or model in ("calf", "binned-calf"):  # CALF ranks all rows together
+        data = data.gathered()
+        (X, y), design = data.sample(), data.sample_design()
+    else:
+        X, y, design = data.features, data.labels, data.design
+    estimator.set_params(positive=classes.positive).fit(X, y, **design).written_as(data.notation)
+    note_weighting(estimator, weight)
+
+    (X, y), design = data.sample(_VALIDATED_ROWS), data.sample_design(_VALIDATED_ROWS)
+    accuracy = held_out(estimator, X, y)
+    results = [accuracy]
+    if permutations:
+        from coarsely.validation.checks import permutation_test
+
+        results.append(permutation_test(estimator, X, y, n_permutations=permutations))
     if out is not None:
         saved = model_text(estimator)
-        fitting = Fitting(file.name or str(file), classes, len(labels), drop or (), saved)
-        page = report(estimator, accuracy, fitting)
+        fitting = Fitting(file.name or str(file), classes, len(y), drop or (), saved)
+        files = {MODEL_NAME: saved, REPORT_NAME: report(estimator, accuracy, fitting)}
+        files[SETTINGS_NAME] = settings_text(context, out)
         out.mkdir(parents=True, exist_ok=True)
-        for path in write_files(
-            {out / MODEL_NAME: saved, out / REPORT_NAME: page}, keep_earlier=True
-        ):
+        for path in write_files({out / n: own for n, own in files.items()}, keep_earlier=True):
             note(f"Kept the earlier file as {path}.")
-    show(f"{classes}\n\n{estimator}\n\n{accuracy}")
-    if len(labels) < classes.n_rows:
-        show(f"Cross-validation used an even sample of {len(labels):,} rows.")
+    show("\n\n".join(map(str, [classes, estimator, *results])))
+    if len(y) < classes.n_rows:
+        show(f"Cross-validation used an even sample of {len(y):,} rows.")
     if out is None:
         note("Give --out DIR to save the model and its report.")
     else:
-        note(f"Wrote {out / MODEL_NAME} and {out / REPORT_NAME}.")
+        note(f"Wrote {out / MODEL_NAME}, {out / REPORT_NAME} and {out / SETTINGS_NAME}.")
 
 
-def _choose(model: str | None, text: str | None, max_rules: int | None, points: int | None) -> Any:
-    import coarsely
-
-    if text is not None and model == "scorecard":
-        raise InputError("--text builds a CALF model. Leave out --model scorecard.")
-    if text is None and model != "calf":
-        given = {"max_rules": max_rules, "max_points": points}
-        return coarsely.Scorecard().set_params(
-            **{name: n for name, n in given.items() if n is not None}
-        )
-    if points is not None:
-        raise InputError("--max-points is for a scorecard. CALF's weights are -1 and +1.")
-    return (coarsely.TableCalf if text is None else coarsely.TextCalf)(max_features=max_rules)
+def _column_options(
+    data: "Labelled",
+    require: list[str] | None,
+    direction: list[str] | None,
+    special: list[str] | None,
+) -> dict[str, Any]:
+    """Read the options that name columns, which they may do in any letter case."""
+    columns = bin_options.column_kinds(data.features)
+    folded = {name.casefold(): name for name in columns}
+    ways = bin_options.one_for_each(direction or (), columns, skip="category")
+    if isinstance(ways, str) and ways != "monotone":
+        ways = {name: ways for name, kind in columns.items() if kind != "category"}
+    names = [
+        name if name in columns else folded.get(name.casefold(), name) for name in require or ()
+    ]
+    codes = bin_options.special_values(special or (), columns)
+    return {"require": names or None, "direction": ways, "special": codes}

@@ -94,6 +94,12 @@ class Labelled(NamedTuple):
         """Bring all rows here, or `most` of them that are the same however the rows are parted."""
         return self._sampled(self.features, most), self._sampled(self.labels, most)
 
+    def gathered(self) -> "Labelled":
+        """Bring all rows here, so that a folder is not read again."""
+        own = {name: parts for name, parts in self._asdict().items() if isinstance(parts, Parts)}
+        whole: dict[str, Any] = {name: Whole(self._sampled(p, None)) for name, p in own.items()}
+        return self._replace(lengths=[sum(self.lengths)], **whole)
+
     def _sampled(self, parts: Parts[Any], most: int | None) -> Any:
         n_rows = sum(self.lengths)
         rows = None if most is None or n_rows <= most else spread_rows(n_rows, most)

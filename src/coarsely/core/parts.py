@@ -74,6 +74,3 @@ class Whole(Parts[Item]):
         self, function: Callable[[Item], Result], combine: Callable[[Result, Result], Result]
     ) -> Result:
         return function(self.item)
-
-    def first(self) -> Item:
-        return self.item
