@@ -38,6 +38,7 @@ from .models.calf.text import TextCalf as TextCalf
 from .models.card.scorecard import Scorecard as Scorecard
 from .plots.dispatch import plot as plot
 from .points.model import PointsModel as PointsModel
+from .points.rule_files import read_rules as read_rules
 from .points.rules import Rule as Rule
 from .screening.chi_square import ChiSquare as ChiSquare
 from .screening.selector import Chi2Selector as Chi2Selector

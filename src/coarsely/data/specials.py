@@ -51,6 +51,13 @@ def _flattened(values: Any) -> list[Any]:
     return _as_list(chain.from_iterable(groups))
 
 
+def stated_columns(schema: Schema, special_values: SpecialValues) -> set[int]:
+    """Return the columns whose special values the user has stated, if only as an empty list."""
+    if isinstance(special_values, Mapping):
+        return set(map(schema.position, special_values))
+    return set() if special_values is None else set(range(len(schema.names)))
+
+
 def special_numbers(table: Table, special_values: SpecialValues) -> list[Floats]:
     """Return each column's special values as numbers."""
     lists, schema = special_lists(table.schema, special_values), table.schema

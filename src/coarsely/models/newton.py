@@ -1,11 +1,11 @@
-"""Logistic regression by Newton's method, for the few coefficients of a card or a calibration."""
+"""Regression by Newton's method, for the few coefficients of a card or a calibration."""
 
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import expit
 
 from coarsely.core.types import Floats
+from coarsely.models.families import Binomial, Family
 
 _MOST_STEPS = 100
 
@@ -15,31 +15,52 @@ class Fit(NamedTuple):
     loss: float
     hessian: Floats
     risks: Floats
+    """The fitted mean of each row."""
 
 
-def logistic_loss(log_odds: Floats, weights: Floats, events: Floats) -> float:
-    """Return the negative log-likelihood of rows of these weights, of which `events` are events."""
-    softplus = np.maximum(log_odds, 0) + np.log1p(np.exp(-np.abs(log_odds)))
-    return float(weights @ softplus - events @ log_odds)
+class Prior(NamedTuple):
+    """A normal prior on the coefficients."""
+
+    mean: Floats
+    precision: Floats
+
+
+class Regression(NamedTuple):
+    """Rows of a design matrix, each with its weight and its weighted outcome."""
+
+    family: Family
+    design: Floats
+    weights: Floats
+    targets: Floats
+
+    def loss(self, coef: Floats) -> float:
+        return self.family.loss(self.design @ coef, self.weights, self.targets)
+
+    def fit(self, start: Floats, prior: Prior, tolerance: float) -> Fit:
+        """Find the posterior mode, stopping when a step would save under `tolerance`."""
+        family, design, weights, targets = self
+        coef, step, loss = start, np.zeros(len(start)), np.inf
+        for _ in range(_MOST_STEPS):
+            trial = coef + step
+            predictor, pull = design @ trial, prior.precision @ (trial - prior.mean)
+            penalty = float(pull @ (trial - prior.mean)) / 2
+            new_loss = family.loss(predictor, weights, targets) + penalty
+            if not new_loss <= loss + 1e-9 * abs(loss):  # the step overshot
+                step /= 2
+                continue
+            coef, loss, means = trial, new_loss, family.mean(predictor)
+            gradient = (targets - weights * means) @ design - pull
+            hessian = (design.T * (weights * family.variance(means))) @ design + prior.precision
+            step = np.linalg.solve(hessian, gradient)
+            if (left := gradient @ step / 2) < tolerance:
+                break
+        coef = coef + step
+        return Fit(coef, float(loss - left), hessian, family.mean(design @ coef))
 
 
 def fit_logistic(
     design: Floats, weights: Floats, events: Floats, start: Floats, ridge: Floats, tolerance: float
 ) -> Fit:
-    """Minimise the loss plus `ridge @ coef**2 / 2`, until a step would save under `tolerance`."""
-    coef, step, loss = start, np.zeros(len(start)), np.inf
-    for _ in range(_MOST_STEPS):
-        trial = coef + step
-        log_odds = design @ trial
-        new_loss = logistic_loss(log_odds, weights, events) + float(ridge @ trial**2) / 2
-        if not new_loss <= loss + 1e-9 * loss:  # the step overshot
-            step /= 2
-            continue
-        coef, loss, risks = trial, new_loss, expit(log_odds)
-        gradient = (events - weights * risks) @ design - ridge * coef
-        hessian = (design.T * (weights * risks * (1 - risks))) @ design + np.diag(ridge)
-        step = np.linalg.solve(hessian, gradient)
-        if (left := gradient @ step / 2) < tolerance:
-            break
-    coef = coef + step
-    return Fit(coef, float(loss - left), hessian, expit(design @ coef))
+    """Minimise the logistic loss plus `ridge @ coef**2 / 2`."""
+    prior = Prior(np.zeros(len(start)), np.diag(ridge))
+    return Regression(Binomial(), design, weights, events).fit(start, prior, tolerance)

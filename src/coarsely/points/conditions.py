@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, TypeAlias
 
@@ -54,12 +54,22 @@ class Interval:
         elif self.kind == "boolean":
             text = f"{name} = {low}"
         elif not high:
-            text = f"{name} >= {value_text(self.low, self.kind)}"
+            is_past, cut = self._cut_text(self.low)
+            text = f"{name} {'>' if is_past else '>='} {cut}"
         else:
-            text = f"{value_text(self.low, self.kind)} <= " if low else ""
-            text += f"{name} < {value_text(self.high, self.kind)}"
+            is_past, cut = self._cut_text(self.high)
+            text = f"{name} {'<=' if is_past else '<'} {cut}"
+            if low:
+                is_past, cut = self._cut_text(self.low)
+                text = f"{cut} {'<' if is_past else '<='} {text}"
         left_out = " or ".join(value_text(value, self.kind) for value in self.but_not)
         return f"{text}, but not {left_out}" if left_out else text
+
+    def _cut_text(self, cut: float) -> tuple[bool, str]:
+        """Write a cut, or the number that it is just past: `x > 65` cuts at the next double."""
+        before = math.nextafter(cut, -math.inf)
+        is_past = before == 0 or len(repr(before)) + 3 < len(repr(cut))
+        return is_past, value_text(before if is_past else cut, self.kind)
 
 
 @dataclass(frozen=True)
@@ -137,7 +147,7 @@ def condition_of(name: Name, bins: ColumnBins, slots: Sequence[int]) -> Conditio
     if isinstance(bins, CategoryBins):
         chosen, negated = set(slots), bins.other in slots
         levels = [level for level, slot in bins.slot_of.items() if (slot in chosen) != negated]
-        return Among(name, tuple(sorted(levels)), negated)
+        return Among(name, in_order(levels, bins.order), negated)
     if slots[0] >= bins.n_bins:
         return Equals(
             name, tuple(bins.specials[np.subtract(slots, bins.n_bins)].tolist()), bins.kind
@@ -146,6 +156,12 @@ def condition_of(name: Name, bins: ColumnBins, slots: Sequence[int]) -> Conditio
     whole = Interval(name, ends[slots[0]], ends[slots[-1] + 1])
     specials = tuple(filter(whole.covers, bins.specials.tolist()))
     return Interval(name, whole.low, whole.high, specials, bins.kind)
+
+
+def in_order(levels: Collection[str], order: Sequence[str]) -> tuple[str, ...]:
+    """List some levels in their column's order, and any that it lacks by the alphabet."""
+    chosen = set(levels)
+    return (*(level for level in order if level in chosen), *sorted(chosen.difference(order)))
 
 
 def is_flag(bins: ColumnBins) -> bool:

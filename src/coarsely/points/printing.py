@@ -55,12 +55,15 @@ def card_tables(model: PointsModel, training: Training | None = None) -> list[An
 
 
 def card_notes(model: PointsModel, training: Training | None = None) -> list[str]:
-    """Point out what a reviewer should look at: turns, codes, refused values and leaks."""
+    """Point out to a reviewer any turns, blanks that pay, codes, refused values and leaks."""
     notes = []
     for j in model.columns:
         name = name_text(model.schema.names[j])
-        if len(trend := _trend(model, j)) > 1:
-            notes.append(f"Note: as {name} goes up, risk {', then '.join(trend)}.")
+        if len(ways := ["rises" if way > 0 else "falls" for way in trend(model, j)]) > 1:
+            notes.append(f"Note: as {name} goes up, risk {', then '.join(ways)}.")
+        risks = model.direction * model.slot_points[j]
+        if risks[-1] < risks[:-1].min():
+            notes.append(f"Note: a missing {name} scores safer than any value of it.")
         if training and (codes := special_codes(training.bins[j])):
             listed = ", ".join(value_text(code, model.schema.kinds[j]) for code in codes)
             notes.append(f"Note: {name} has codes that are not read as amounts: {listed}.")
@@ -77,8 +80,8 @@ def special_codes(bins: ColumnBins) -> list[float]:
     return [code for code in seen if not (is_flag(bins) and code in (0, 1))]
 
 
-def _trend(model: PointsModel, column: int) -> list[str]:
-    """Say what risk does along a column of numbers or of ordered levels."""
+def trend(model: PointsModel, column: int) -> list[int]:
+    """List where risk rises (1) and falls (-1) in turn, along numbers or ordered levels."""
     bins, points = model.bins[column], model.slot_points[column]
     if isinstance(bins, NumberBins):
         points = points[: bins.n_bins]
@@ -86,7 +89,7 @@ def _trend(model: PointsModel, column: int) -> list[str]:
         levels = model.schema.levels.get(model.schema.names[column])
         points = points[bins.level_slots(levels.names if levels and levels.ordered else ())[:-1]]
     steps = np.diff(model.direction * points)
-    return [way for way, _ in groupby("rises" if step > 0 else "falls" for step in steps if step)]
+    return [way for way, _ in groupby(np.sign(steps[steps != 0]).tolist())]
 
 
 def term_names(model: PointsModel) -> list[str]:

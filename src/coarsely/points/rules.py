@@ -12,15 +12,24 @@ from coarsely.core.types import Name
 from coarsely.data.columns import as_days
 from coarsely.data.levels import TRUTHS
 from coarsely.data.schema import Schema, find_column, listing, shown_name
-from coarsely.points.conditions import Among, Condition, Equals, Interval, Missing, NumberKind
+from coarsely.points.conditions import (
+    Among,
+    Condition,
+    Equals,
+    Interval,
+    Missing,
+    NumberKind,
+    in_order,
+)
 
 _QUOTED = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""
 _NAME = rf"(?P<name>{_QUOTED}|[^<>=!]+?)"
 _BUT_NOT = r"(?:, but not (?P<but_not>.+))?"
+_LOW = r"""(?P<low>[^<>=!'"]+?) *(?P<low_sign><=?+)"""
 _FORMS = [
     re.compile(rf"{_NAME} +(?P<sign>is(?: not)? missing){_BUT_NOT}"),
     re.compile(rf"{_NAME} +(?P<sign>(?:not )?in) *\{{(?P<value>.*)\}}"),
-    re.compile(rf"(?P<low>[^<>=!'\"]+?) *<= *{_NAME} *(?P<sign><)(?!=) *(?P<value>.+?){_BUT_NOT}"),
+    re.compile(rf"{_LOW} *{_NAME} *(?P<sign><=?+) *(?P<value>.+?){_BUT_NOT}"),
     re.compile(rf"{_NAME} *(?P<sign>[<>]=?) *(?P<value>[^<>=]+?){_BUT_NOT}"),
     re.compile(rf"{_NAME} *(?P<sign>!?=) *(?P<value>.+)"),
 ]
@@ -48,6 +57,8 @@ class Rule:
         """Read a line as a card prints it, such as `30 <= age < 45` or `job in {clerk, none}`."""
         try:
             parts = _split(text.strip(), " and ")
+            if len(parts) not in (1, 2):
+                raise InputError("A line has one condition, or two joined by 'and'.")
             return cls(tuple(_condition(part, schema) for part in parts), points)
         except (ValueError, SyntaxError) as error:
             raise InputError(f"The line {text!r} cannot be read. {error}") from None
@@ -80,13 +91,16 @@ def _condition(text: str, schema: Schema) -> Condition:
     values = _split(value, ",") if sign.endswith("in") else [value] * bool(value)
     if kind == "category":
         if sign[0] in "<>":
-            raise InputError(f"Column {name!r} holds categories. List them: {name} in {{a, b}}.")
+            return Among(name, _run_of_levels(name, parts, schema))
         return Among(name, _levels(name, values, schema), negated)
     numbers = tuple(_number(each, kind) for each in values)
     but_not = tuple(_number(each, kind) for each in _split(parts.get("but_not") or "", " or "))
     if sign[0] in "<>":
         cut = numbers[0] if sign in ("<", ">=") else math.nextafter(numbers[0], math.inf)
         low = _number(parts["low"], kind) if "low" in parts else -math.inf
+        low = math.nextafter(low, math.inf) if parts.get("low_sign") == "<" else low
+        if sign[0] == "<" and not low < cut:
+            raise InputError("No value lies between its ends.")
         return Interval(name, *((low, cut) if sign[0] == "<" else (cut, math.inf)), but_not, kind)
     if kind == "boolean" and len(numbers) == 1:
         is_true = bool(numbers[0]) != negated
@@ -105,7 +119,21 @@ def _levels(name: Name, written: list[str], schema: Schema) -> tuple[str, ...]:
         raise InputError(
             f"Column {name!r} has no level {min(unknown)!r}. It has {listing(known.names)}."
         )
-    return tuple(sorted(set(read)))
+    return in_order(read, known.names if known.ordered else ())
+
+
+def _run_of_levels(name: Name, parts: dict[str, str], schema: Schema) -> tuple[str, ...]:
+    """Return the levels of an ordered column that a line such as `grade >= C` takes."""
+    known = schema.levels.get(name)
+    if known is None or not known.ordered:
+        raise InputError(f"Column {name!r} holds categories. List them: {name} in {{a, b}}.")
+
+    def cut(key: str, is_past: bool) -> int:
+        return known.names.index(_levels(name, [parts[key]], schema)[0]) + is_past
+
+    end = cut("value", parts["sign"] in (">", "<="))
+    start = cut("low", parts["low_sign"] == "<") if "low" in parts else 0
+    return known.names[start:end] if parts["sign"][0] == "<" else known.names[end:]
 
 
 def _number(text: str, kind: NumberKind) -> float:

@@ -26,15 +26,15 @@ def check_unknown(unknown: object) -> None:
         refuse("unknown", '"neutral", "worst" or "error"', unknown)
 
 
-def unknown_slots(bins: ColumnBins) -> Flags:
+def unknown_slots(bins: ColumnBins, design_effect: float = 1.0) -> Flags:
     """Mark the slots with too few training rows to earn points of their own."""
     sizes, n = bins.counts.sum(axis=1), bins.n_bins
-    unknown = is_rare(np.append(sizes, 0))
+    unknown = is_rare(np.append(sizes / design_effect, 0))
     if isinstance(bins, CategoryBins):
         unknown[:n] &= [not group for group in bins.groups]
     else:  # a thin range takes after its neighbours
         unknown[:n] = n == 1 and unknown[0]
-    return unknown
+    return unknown & (sizes < sizes.max())
 
 
 def with_unknown_points(
@@ -42,6 +42,7 @@ def with_unknown_points(
     bins: Mapping[int, ColumnBins],
     unknown: Unknown,
     rare_levels: Mapping[Name, Collection[str]] | None = None,
+    design_effect: float = 1.0,
 ) -> PointsModel:
     """Add the fallback rules that bring unknown values to their column's average or worst points.
 
@@ -52,9 +53,12 @@ def with_unknown_points(
         unknown: With "error", values that training never saw are refused, and rare ones neutral.
         rare_levels: The levels that training saw and the bins do not list. "error" keeps their
             names, to tell them from new ones.
+        design_effect: How many counted rows are worth one independent row.
     """
     schema = model.schema
-    marked = {schema.names[j]: (bins[j], unknown_slots(bins[j])) for j in model.columns}
+    marked = {
+        schema.names[j]: (bins[j], unknown_slots(bins[j], design_effect)) for j in model.columns
+    }
     kept = (rule for rule in model.rules if rule.fallback or not meets_only(rule, marked))
     model = replace(model, rules=tuple(kept))
     rules, refused, levels = list(model.rules), list[Condition](), dict(schema.levels)

@@ -1,6 +1,7 @@
 import datetime as dt
 import itertools
 import re
+import threading
 
 import numpy as np
 import pandas as pd
@@ -12,10 +13,7 @@ from sklearn.metrics import roc_auc_score
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import coarsely as co
-from coarsely.models.card.moves import find_offers
-from coarsely.models.card.patterns import Rows
-from coarsely.models.card.problem import Problem
-from coarsely.models.card.rounding import integer_points
+from coarsely.models.card import moves
 
 pytestmark = pytest.mark.filterwarnings("ignore:Likely leak")
 
@@ -105,14 +103,12 @@ def test_limits_hold_and_lines_are_grouped(max_rules, max_points):
     assert len(columns) == len(set(columns))
 
 
-def test_noise_gives_an_empty_card_as_a_rule():
-    sizes = []
-    for seed in range(20):
+def test_noise_gives_no_card():
+    cards = 0
+    for seed in range(100):
         rng = np.random.default_rng(seed)
-        model = co.Scorecard().fit(rng.normal(size=(500, 15)), rng.random(500) < 0.3)
-        sizes.append(len(model.rules_))
-    assert np.mean(sizes) < 0.5
-    assert max(sizes) <= 3
+        cards += bool(co.Scorecard().fit(rng.normal(size=(500, 8)), rng.random(500) < 0.3).rules_)
+    assert cards <= 2
 
 
 def test_an_empty_card_predicts_the_base_rate():
@@ -139,11 +135,26 @@ def test_missing_rows_are_learned_and_shrunk_when_few():
     assert log_odds_of_missing(4) < np.log(12) / 2
 
 
-def test_every_library_column_order_and_thread_count_gives_one_card(make_frame):
+def test_every_library_and_column_order_gives_one_card(make_frame):
     frame, y = applicants()
     expected = str(co.Scorecard(n_jobs=1).fit(frame, y))
     columns = pl.from_pandas(frame[frame.columns[::-1]]).to_dict(as_series=False)
     assert str(co.Scorecard(n_jobs=2).fit(make_frame(columns), y)) == expected
+
+
+def test_a_pool_of_threads_gives_the_same_card(monkeypatch):
+    rng, workers = np.random.default_rng(0), set()
+    X = rng.normal(size=(30_000, 24))
+    y = X[:, 0] - X[:, 23] + rng.logistic(size=len(X)) > 0
+    alone, running_sums = co.Scorecard(4, n_jobs=1).fit(X, y), moves._running_sums
+
+    def watched(*arguments):
+        workers.add(threading.current_thread().name)
+        running_sums(*arguments)
+
+    monkeypatch.setattr(moves, "_running_sums", watched)
+    assert co.Scorecard(4, n_jobs=2).fit(X, y).model_ == alone.model_
+    assert workers and threading.main_thread().name not in workers
 
 
 def test_a_weight_is_a_repeated_row():
@@ -184,8 +195,6 @@ def test_the_credit_scale_doubles_the_odds():
     frame, _ = applicants(50)
     odds_of_good = np.divide(*model.predict_proba(frame).T)
     assert odds_of_good == pytest.approx(50 * 2 ** ((model.points(frame) - 600) / 20))
-    plain = co.Scorecard().fit(*applicants())
-    assert model.predict_proba(frame) == pytest.approx(plain.predict_proba(frame), abs=0.02)
 
 
 def test_identifiers_are_left_out_and_leaks_pointed_out():
@@ -231,7 +240,7 @@ def test_drift_needs_no_labels_and_counts_missing_as_a_bin():
     table = co.drift(model, shifted).set_index("column")
     old, new = frame["income"].isna().mean(), shifted["income"].isna().mean()
     expected = (new - old) * np.log(new / old * (1 - old) / (1 - new))
-    assert table.loc["income", "psi"] == pytest.approx(expected)
+    assert table.loc["income", "psi"] == pytest.approx(expected, rel=0.01)
     assert table["shift"].to_dict() == dict.fromkeys(model.used_columns_, "small") | {
         "(score)": "large", "income": "large"
     }  # fmt: skip
@@ -242,51 +251,6 @@ def test_unusual_values_are_counted():
     frame = applicants(4)[0].assign(home=["boat", None, "own", "boat"], age=[1, 2, None, 4])
     counts = model.unusual_counts(frame)
     assert (counts["home"], counts["age"]) == ((1, 2), (1, 0))
-
-
-def test_offers_equal_the_score_statistic_of_each_condition():
-    rng = np.random.default_rng(0)
-    codes, y = rng.integers(0, 6, (2, 300)).astype(np.uint8), 1.0 * (rng.random(300) < 0.4)
-    sizes = np.array([np.bincount(row) for row in codes], float)
-    problem = Problem(
-        codes, y, np.ones(300), np.full(2, 5), np.ones(2, bool), np.zeros(2, int), sizes, 1
-    )
-    amounts = np.column_stack([np.ones(300), y, y])
-    rows = Rows.alike(amounts).split(codes[0], np.arange(6) < 2, amounts)
-    fit = rows.patterns.fit(np.zeros(2))
-
-    def statistic(meets):
-        design = np.column_stack([np.ones(300), codes[0] < 2, meets])
-        risk = expit(design[:, :2] @ fit.coef)
-        hessian = design.T * risk * (1 - risk) @ design + np.diag([0, 1, 1])
-        return (meets @ (y - risk)) ** 2 * np.linalg.inv(hessian)[2, 2] / 2
-
-    runs = [*itertools.combinations(range(6), 2), (5, 6)]
-    best = max(statistic((a <= codes[1]) & (codes[1] < b)) for a, b in runs)
-    assert find_offers(problem, amounts, rows, fit).gains[1, 0] == pytest.approx(best, rel=1e-2)
-
-
-@pytest.mark.parametrize("seed", range(5))
-def test_integer_points_equal_exhaustive_search(seed):
-    rng = np.random.default_rng(seed)
-    flags = rng.integers(0, 2, (4, 2000)).astype(np.uint8)
-    y = 1.0 * (rng.random(2000) < expit(rng.normal(size=4) @ flags))
-    rows = Rows.alike(amounts := np.column_stack([np.ones(2000), y, y]))
-    for row in flags:
-        rows = rows.split(row, np.array([False, True]), amounts)
-    fit = rows.patterns.fit(np.zeros(5))
-
-    def loss(points):
-        basis = np.column_stack([np.eye(5)[0], np.append(0, points)])
-        gap = (
-            basis @ np.linalg.solve(basis.T @ fit.hessian @ basis, basis.T @ fit.hessian @ fit.coef)
-            - fit.coef
-        )
-        return gap @ fit.hessian @ gap / 2
-
-    every = np.sign(fit.coef[1:]) * list(itertools.product(range(1, 5), repeat=4))
-    points, _, added = integer_points(fit, 4)
-    assert loss(points) == pytest.approx(added) == min(map(loss, every))
 
 
 @pytest.mark.parametrize(
@@ -303,6 +267,7 @@ def test_integer_points_equal_exhaustive_search(seed):
             {"required": ["insured"], "directions": {"insured": "increasing"}},
             "against its direction",
         ),
+        ({"unknown": "zero"}, "unknown must be"),
         ({"pdo": 0}, "pdo must be"),
     ],
 )

@@ -1,20 +1,18 @@
-"""Code each column into a few dozen slots, one byte a value, and count what the search needs."""
+"""Code each column into slots, as a rule one byte a value, and count what the search needs."""
 
 import operator
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
-from typing import Any
+from functools import cached_property, partial
 
 import numpy as np
 
-from coarsely.binning.bins import ColumnBins, Encoder, NumberBins, schema_for
+from coarsely.binning.bins import CategoryBins, ColumnBins, Encoder, NumberBins, schema_for
 from coarsely.binning.levels import bins_of_groups, is_rare
 from coarsely.core.limits import check_limit
 from coarsely.core.parts import Parts
 from coarsely.core.threads import map_threads
-from coarsely.core.types import Bytes, Floats, Ints
-from coarsely.counts.cuts import Distinct, quantile_boundaries, short_decimals
+from coarsely.core.types import Array, Floats, Ints, Kind, Name
 from coarsely.counts.dataset import SAMPLE_ROWS, Dataset, KeyedCounts, rows_within, spread_rows
 from coarsely.counts.grid import count_codes
 from coarsely.counts.identifiers import names_rows, running_numbers
@@ -22,15 +20,21 @@ from coarsely.data.categories import level_text
 from coarsely.data.outcome import Outcome
 from coarsely.data.rows import Part
 from coarsely.data.schema import Schema
+from coarsely.data.specials import SpecialValues, special_lists, stated_columns
+from coarsely.models.card.cutting import Outline, cliff_cuts, outline
+from coarsely.models.card.problem import Column, Problem, Slots, meeting
+from coarsely.models.families import Family
+from coarsely.points.conditions import Among, Condition, bins_for
 from coarsely.points.model import PointsModel
+from coarsely.points.rules import Rule
 
-_BINS, _LEVELS, _SLOTS = 32, 60, 256
+_MOST_LEVELS = 60_000
 
 
 @dataclass(frozen=True)
 class CodedPart:
     index: int
-    codes: Bytes
+    codes: Array
     outcome: Outcome
 
     def __sizeof__(self) -> int:
@@ -45,11 +49,23 @@ class Coded:
 
     bins: dict[int, ColumnBins]
     identifiers: Collection[int]
+    rare_levels: Mapping[Name, Collection[str]]
     parts: Parts[CodedPart]
+
+    @cached_property
+    def row_of(self) -> dict[int, int]:
+        """The row of the codes that holds each column of the table."""
+        return {j: row for row, j in enumerate(self.bins)}
+
+    def slots_of(self, rule: Rule, schema: Schema) -> list[Slots]:
+        """Return the slots in which each condition of a rule holds."""
+        placed = ((schema.position(each.column), each) for each in rule.conditions)
+        return [Slots(self.row_of[j], each.holds(self.bins[j])) for j, each in placed]
+
     design_effect: float
 
-    def sample(self) -> tuple[Bytes, Floats, Floats]:
-        """Return the codes, labels and weights of all rows, or of a fixed number of them.
+    def problem(self, family: Family, n_jobs: int | None) -> Problem:
+        """Gather all rows for the search, or a fixed number of them.
 
         A sample takes as many rows of each class as it can, since a rare class holds the evidence.
         The weights add up to the independent rows that the sample is worth.
@@ -59,67 +75,109 @@ class Coded:
         quotas = np.minimum(totals, np.maximum(SAMPLE_ROWS // 2, SAMPLE_ROWS - totals[::-1]))
         ranks = [spread_rows(total, quota) for total, quota in zip(totals, quotas, strict=True)]
         take = partial(_take, ranks=ranks, starts=sizes.cumsum(axis=0) - sizes)
-        codes, labels, weights = zip(*self.parts.reduce(take, operator.add), strict=True)
-        return np.hstack(codes), np.hstack(labels), np.hstack(weights) / self.design_effect
+        codes, labels, weights = map(
+            np.hstack, zip(*self.parts.reduce(take, operator.add), strict=True)
+        )
+        weights /= self.design_effect
+        columns = [
+            Column.of(bins, np.bincount(slots, weights, len(bins.counts)), self.design_effect)
+            for slots, bins in zip(codes, self.bins.values(), strict=True)
+        ]
+        return Problem(family, codes, weights, labels * weights, columns, n_jobs)
 
     def count_totals(self, model: PointsModel) -> tuple[Ints, Floats]:
         """Return the distinct totals that a card gives the rows, and their counts by class."""
-        rows = {j: row for row, j in enumerate(self.bins)}
-        points = {rows[j]: model.points_in(j, self.bins[j]) for j in model.columns}
-        counts = self.parts.reduce(partial(_count_totals, points=points), KeyedCounts.merged)
+        points = {self.row_of[j]: model.points_in(j, self.bins[j]) for j in model.columns}
+        joint = [(self.slots_of(rule, model.schema), rule.points) for rule in model.joint_rules]
+        count = partial(_count_totals, points=points, joint=joint)
+        counts = self.parts.reduce(count, KeyedCounts.merged)
         return counts.keys + model.offset, counts.table[:-1]
 
 
 def code_columns(
-    data: Dataset, wanted: Sequence[int], specials: Sequence[list[Any]], required: Collection[int]
+    data: Dataset,
+    wanted: Sequence[int],
+    special_values: SpecialValues,
+    required: Collection[int],
+    conditions: Sequence[Condition] = (),
 ) -> Coded:
-    """Code the `wanted` columns, less any identifier that is not `required`."""
-    bins: dict[int, ColumnBins] = {}
-    kinds, optional = data.schema.kinds, set(wanted).difference(required)
-    named = {j: set(map(level_text, specials[j])) for j in wanted if kinds[j] == "category"}
+    """Code the `wanted` columns, in bins that also tell where the owner's `conditions` hold.
+
+    An identifier is left out, unless it is `required` or has such a condition.
+    """
+    schema, specials = data.schema, special_lists(data.schema, special_values)
+    asked: dict[int, list[Condition]] = {}
+    for condition in conditions:
+        asked.setdefault(schema.position(condition.column), []).append(condition)
+    optional = set(wanted).difference(required, asked)
+    named = {j: set(map(level_text, specials[j])) for j in wanted if schema.kinds[j] == "category"}
     identifiers = running_numbers(data, sorted(optional))
-    numbers, texts = data.survey(_round_quantiles, sorted({*wanted} - {*identifiers}), named)
-    for j, (cuts, ends) in numbers.items():
-        edges, kind = np.concatenate([ends[:1], cuts, ends[1:]]), kinds[j]
-        assert kind != "category"
-        counts = np.zeros((len(edges) + len(data.specials[j]), 2))
-        bins[j] = NumberBins(kind, edges, np.array(data.specials[j]), counts)
+    columns = sorted({*wanted} - {*identifiers})
+    outlines, texts = data.survey(partial(outline, find_codes=True), columns, named)
+    stated = stated_columns(schema, special_values)
+    again = [j for j, own in outlines.items() if len(own.codes) and j in stated]
+    outlines |= data.map_sample(partial(outline, find_codes=False), again)
+
+    bins: dict[int, ColumnBins] = {}
+    rare_levels: dict[Name, set[str]] = {}
+    for j, own in outlines.items():
+        bins[j] = _number_bins(schema.kinds[j], own, data.specials[j], asked.get(j, []))
     for j, levels in texts.items():
-        sizes = levels.rows
-        if names_rows(sizes[:-1]) and j in optional:
+        if names_rows(levels.rows[:-1]) and j in optional:
             identifiers.append(j)
             continue
-        special = named[j].intersection(levels.keys)
-        common = [i for i in np.flatnonzero(~is_rare(sizes)) if levels.keys[i] not in special]
-        common = sorted(common, key=lambda i: -sizes[i])[:_LEVELS]
-        bins[j] = bins_of_groups(levels, [(levels.keys[i],) for i in common], special)
+        bins[j] = listed = _level_bins(levels, named[j], asked.get(j, []))
+        rare_levels[schema.names[j]] = set(levels.keys).difference(listed.slot_of)
 
-    bins = dict(sorted(bins.items()))
-    n_slots = max((len(column.counts) for column in bins.values()), default=1)
-    check_limit("A column's bins and special values", n_slots, _SLOTS, "Give fewer special values.")
-    lookups = [np.arange(len(column.counts), dtype=np.uint8) for column in bins.values()]
-    encoder = Encoder(bins, lookups, len(kinds), np.uint8)
+    bins, parts = _counted(data, dict(sorted(bins.items())))
+    long = {j: bins[j] for j, own in outlines.items() if own.n_values > len(own.cuts)}
+    if cliffs := cliff_cuts(data, long):
+        for j, cuts in cliffs.items():
+            finer = outlines[j]._replace(cuts=np.union1d(outlines[j].cuts, cuts))
+            bins[j] = _number_bins(schema.kinds[j], finer, data.specials[j], asked.get(j, []))
+        bins, parts = _counted(data, bins)
+    return Coded(bins, identifiers, rare_levels, parts, data.weighting.design_effect)
+
+
+def _number_bins(kind: Kind, seen: Outline, specials: Floats, asked: list[Condition]) -> NumberBins:
+    assert kind != "category"
+    cuts = seen.cuts if kind == "number" else seen.cuts[1:-1]  # only a number can be infinite
+    if kind == "number" and len(seen.codes):
+        specials = np.union1d(specials, seen.codes)
+    own = bins_for(asked, kind) if asked else None
+    if kind == "number" and seen.is_flag and (own is None or own.n_bins == 1):
+        cuts, specials = cuts[:0], np.union1d(specials, seen.ends)
+    if isinstance(own, NumberBins):
+        cuts, specials = np.union1d(cuts, own.cuts), np.union1d(specials, own.specials)
+    edges = np.concatenate([seen.ends[:1], cuts, seen.ends[1:]])
+    return NumberBins(kind, edges, specials, np.zeros((len(edges) + len(specials), 2)))
+
+
+def _level_bins(levels: KeyedCounts, named: set[str], asked: list[Condition]) -> CategoryBins:
+    """Give a slot to each level that is common, or has a place in an order, or is asked for."""
+    sizes, special = levels.rows, named.intersection(levels.keys)
+    kept = {level for each in asked if isinstance(each, Among) for level in each.levels}
+    common = np.flatnonzero(~is_rare(sizes))
+    common = common[np.argsort(-sizes[common], kind="stable")][:_MOST_LEVELS]
+    listed = dict.fromkeys([*levels.order, *levels.keys[common], *sorted(kept)])
+    return bins_of_groups(levels, [(level,) for level in listed if level not in special], special)
+
+
+def _counted(
+    data: Dataset, bins: dict[int, ColumnBins]
+) -> tuple[dict[int, ColumnBins], Parts[CodedPart]]:
+    """Code the rows, and return the bins with their counts."""
+    sizes = [len(column.counts) for column in bins.values()]
+    n_slots = max(sizes, default=1)
+    check_limit("A column's number of bins", n_slots, 2**16, "Join some of its levels.")
+    dtype = np.uint8 if n_slots <= 2**8 else np.uint16
+    lookups = [np.arange(size, dtype=dtype) for size in sizes]
+    encoder = Encoder(bins, lookups, len(data.schema.kinds), dtype)
     schema = schema_for(data.schema, bins)
     parts = data.parts.keep(partial(_code, schema=schema, encoder=encoder, n_jobs=data.n_jobs))
     tables = parts.reduce(partial(_count, n_slots=n_slots, n_jobs=data.n_jobs), operator.add)
-    for (j, column), table in zip(bins.items(), tables, strict=True):
-        bins[j] = replace(column, counts=table[: len(column.counts)])
-    return Coded(bins, identifiers, parts, data.weighting.design_effect)
-
-
-def _round_quantiles(column: Distinct) -> tuple[Floats, Floats]:
-    """Return cuts near the quantiles, and the lowest and the highest value.
-
-    Each cut is the shortest decimal between the middles of its two bins. A value that fills a bin
-    by itself stays alone.
-    """
-    values, opening = column.values, quantile_boundaries(column.weights, _BINS)
-    ends = np.concatenate([[0], opening, [len(values)]])
-    middles, alone = (ends[:-1] + ends[1:] - 1) // 2, np.diff(ends) == 1
-    exact = alone[:-1] | alone[1:]
-    lows, highs = np.where(exact, opening - 1, middles[:-1]), np.where(exact, opening, middles[1:])
-    extremes = values[[0, -1]] if len(values) else np.full(2, np.nan)
-    return short_decimals(values[lows], values[highs]), extremes
+    pairs = zip(bins.items(), tables, strict=True)
+    return {j: replace(own, counts=table[: len(own.counts)]) for (j, own), table in pairs}, parts
 
 
 def _code(part: Part, schema: Schema, encoder: Encoder, n_jobs: int | None) -> CodedPart:
@@ -142,7 +200,7 @@ def _class_sizes(part: CodedPart) -> list[list[int]]:
     return [list(map(len, _members(part.outcome)))]
 
 
-def _take(part: CodedPart, ranks: list[Ints], starts: Ints) -> list[tuple[Bytes, Floats, Floats]]:
+def _take(part: CodedPart, ranks: list[Ints], starts: Ints) -> list[tuple[Array, Floats, Floats]]:
     labels, weights = part.outcome.labels, part.outcome.weights
     assert labels is not None
     classes = zip(_members(part.outcome), ranks, starts[part.index], strict=True)
@@ -152,11 +210,15 @@ def _take(part: CodedPart, ranks: list[Ints], starts: Ints) -> list[tuple[Bytes,
     return [(part.codes.take(rows, axis=1), labels[rows].astype(np.float64), kept)]
 
 
-def _count_totals(part: CodedPart, points: dict[int, Ints]) -> KeyedCounts:
-    lowest = sum(values.min() for values in points.values())
+def _count_totals(
+    part: CodedPart, points: dict[int, Ints], joint: list[tuple[list[Slots], int]]
+) -> KeyedCounts:
     totals = np.zeros(part.codes.shape[1], np.int32)
     for row, values in points.items():
-        totals += (values - values.min()).astype(np.int32).take(part.codes[row])
-    table = count_codes(totals, int(totals.max(initial=0)) + 1, part.outcome)
+        totals += values.astype(np.int32).take(part.codes[row])
+    for conditions, worth in joint:
+        totals[meeting(part.codes, conditions)] += worth
+    lowest = int(totals.min(initial=0))
+    table = count_codes(totals - lowest, int(totals.max(initial=0)) - lowest + 1, part.outcome)
     seen = np.flatnonzero(table.any(axis=1))
     return KeyedCounts(seen + lowest, table[[*seen, -1]])

@@ -13,7 +13,7 @@ from coarsely.data.frames import library_of, result_frame
 from coarsely.data.lazy import lazily
 from coarsely.models.classifier import PointsClassifier
 from coarsely.points.model import PointsModel
-from coarsely.points.printing import card_tables, card_text
+from coarsely.points.printing import card_tables, card_text, special_codes
 from coarsely.points.reasons import find_reasons, with_baselines
 from coarsely.points.rules import Rule
 from coarsely.points.training import Fitted, Training, unusual_counts, warn_if_broken
@@ -63,6 +63,12 @@ class CardModel(PointsClassifier):
     def leaks_(self) -> tuple[Name, ...]:
         """Columns that predict the target almost perfectly by themselves."""
         return self.training_.leaks
+
+    @property
+    def special_values_(self) -> dict[Name, list[float]]:
+        """The numbers that the card's columns hold as codes, whether given or found."""
+        found = ((j, special_codes(bins)) for j, bins in self.training_.bins.items())
+        return {self.schema_.names[j]: codes for j, codes in found if codes}
 
     @property
     def totals_(self) -> Ints:

@@ -1,4 +1,4 @@
-"""From the fine bins of the search to the few that a card's lines tell apart."""
+"""From the fine bins of the search to the few that are kept beside a card."""
 
 from dataclasses import replace
 
@@ -6,24 +6,31 @@ import numpy as np
 
 from coarsely.binning.bins import CategoryBins, ColumnBins, NumberBins
 from coarsely.core.types import Flags, Ints
+from coarsely.counts.cuts import quantile_boundaries
+
+_KEPT = 10
+"""Deciles, or as many levels, stay apart. On a card's own few bins, drift could go unseen."""
 
 
 def join_alike(bins: ColumnBins, conditions: Flags) -> ColumnBins:
     """Join the bins that no condition tells apart. `conditions` has a row of slots for each."""
     joined: ColumnBins
-    others = len(bins.counts) - bins.n_bins
+    others, sizes = len(bins.counts) - bins.n_bins, bins.counts[: bins.n_bins].sum(axis=1)
     if isinstance(bins, NumberBins):
-        differs = np.diff(conditions[:, : bins.n_bins]).any(axis=0)
-        edges = bins.edges[np.concatenate([[True], differs, [True]])]
+        kept, filled = np.diff(conditions[:, : bins.n_bins]).any(axis=0), sizes.nonzero()[0]
+        kept[filled[quantile_boundaries(sizes[filled], _KEPT)] - 1] = True
+        edges = bins.edges[np.concatenate([[True], kept, [True]])]
+        edges[[0, -1]] = np.fmin.reduce(edges), np.fmax.reduce(edges)
         joined = replace(bins, edges=edges, counts=np.zeros((len(edges) - 1 + others, 2)))
     else:
-        groups: dict[bytes, tuple[str, ...]] = {}
-        for group, meets in zip(bins.groups[: bins.other], conditions.T, strict=False):
-            groups[meets.tobytes()] = groups.get(meets.tobytes(), ()) + group
+        commonest = set(np.argsort(-sizes[: bins.other], kind="stable")[:_KEPT].tolist())
+        groups: dict[int | bytes, list[str]] = {}
+        for slot, group in enumerate(bins.groups[: bins.other]):
+            key = slot if slot in commonest else conditions[:, slot].tobytes()
+            groups.setdefault(key, []).extend(group)
         counts = np.zeros((len(groups) + 1 + others, 2))
-        joined = CategoryBins(
-            (*groups.values(), ()), len(groups), bins.specials, counts, bins.order
-        )
+        listed = (*map(tuple, groups.values()), ())
+        joined = replace(bins, groups=listed, other=len(groups), counts=counts)
     np.add.at(joined.counts, _slots_within(bins, joined), bins.counts)
     return joined
 

@@ -1,155 +1,138 @@
-"""Rank every possible new line, and every swap of an old line for a new one, in one pass.
+"""Score every possible new line, and every swap of an old line for a new one, in one pass.
 
-The pass counts, for each slot of each column, the residual and the curvature shared with each
-present line. Sums of those give any condition's score statistic with all other points refitted.
+A possible line is a run of a column's slots. With the card's own lines refitted, adding it saves
+`g**2 / (2 * s)` of loss: Rao's score statistic. Here g is its gradient, and s the Schur complement
+`h + ridge - c @ inverse(H) @ c`, where h is its own Hessian, c the Hessian that it shares with each
+present line, and H the card's. All of g, h and c are sums over slots, so running sums give them.
 """
 
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
 from coarsely.core.kernels import kernel
 from coarsely.core.threads import map_threads, spans
-from coarsely.core.types import Array, Bytes, Codes, Flags, Floats, Ints
-from coarsely.models.card.patterns import RIDGE, Rows
-from coarsely.models.card.problem import Condition, Problem
+from coarsely.core.types import Array, Codes, Floats, Ints
+from coarsely.models.card.patterns import Rows
+from coarsely.models.card.problem import Problem
 from coarsely.models.newton import Fit
 
-_COLUMN_VALUES = 500_000
-_FEW_ROWS = 10
+RIDGE = 1.0
+"""The precision of the normal prior on each line's coefficient. It shrinks lines with few rows."""
+
+_TASK_VALUES = 500_000
 
 
-class Offers(NamedTuple):
-    """Each column's best condition to add (place 0), and to put in place of each line."""
+class Runs(NamedTuple):
+    """Possible lines. Run i holds in the slots `lineup[firsts[i]:stops[i]]` of `columns[i]`."""
 
-    gains: Floats
-    """The loss saved by each, by column and place."""
-    runs: Ints
-    """The condition, as a run of the column's `orders`."""
-    orders: Ints
+    lineup: Ints
+    """The slots of each column in their order, and after each column a spare place."""
+    starts: Ints
+    """Where each column starts in `lineup`, with the length at the end."""
+    columns: Ints
+    firsts: Ints
+    stops: Ints
 
-    def condition(self, problem: Problem, column: int, place: int) -> Condition:
-        first, stop = self.runs[column, place]
-        slots = np.zeros(problem.sizes.shape[1], bool)
-        slots[self.orders[column, first:stop]] = True
-        n_bins, sizes = problem.n_bins[column], problem.sizes[column]
-        sign = (
-            problem.directions[column] * (int(stop == n_bins) - int(first == 0)) * (stop <= n_bins)
+
+@dataclass(frozen=True)
+class Offers:
+    """What each run would bring to a fitted card."""
+
+    runs: Runs
+    fit: Fit
+    inverse: Floats
+    solved: Floats
+    """Running sums of `c @ inverse(H)`."""
+    gradients: Floats
+    complements: Floats
+
+    @property
+    def gains(self) -> Floats:
+        """The loss saved by adding each run."""
+        return self.gradients**2 / self.complements / 2
+
+    def swap_gains(self, chosen: Ints) -> Floats:
+        """Return the loss saved by putting each chosen run in place of each line.
+
+        It is the gain of adding the run, less the Wald statistic of the line once that is done.
+        """
+        shifts = (
+            self.solved[self.runs.stops[chosen], 1:] - self.solved[self.runs.firsts[chosen], 1:]
         )
-        # Say it of the smaller side, so that what fitting hardly saw goes with the larger.
-        one_sided = (
-            stop <= n_bins and (first == 0 or stop == n_bins) and sizes[n_bins:].sum() < _FEW_ROWS
-        )
-        if one_sided and sizes @ slots > sizes.sum() / 2:
-            slots[:n_bins], sign = ~slots[:n_bins], -sign
-        return Condition(column, slots, int(sign))
+        gradients, complements = self.gradients[chosen, None], self.complements[chosen, None]
+        coef = self.fit.coef[1:] - shifts * (gradients / complements)
+        variances = self.inverse.diagonal()[1:] + shifts**2 / complements
+        gains: Floats = (gradients**2 / complements - coef**2 / variances) / 2
+        return gains
 
 
-def find_offers(problem: Problem, amounts: Floats, rows: Rows, fit: Fit) -> Offers:
-    """Score all conditions against a fitted card."""
-    n_columns, n_slots = problem.sizes.shape
-    design, inverse = rows.patterns.design, np.linalg.inv(fit.hessian)
-    width = design.shape[1]
-    shared = design * (fit.risks * (1 - fit.risks))[:, None]
-    residuals = amounts[:, 1] - problem.weights * fit.risks.take(rows.pattern_of)
-    offers = Offers(
-        np.full((n_columns, width), -np.inf),
-        np.zeros((n_columns, width, 2), np.int64),
-        np.zeros((n_columns, n_slots), np.int64),
-    )
+def find_offers(problem: Problem, runs: Runs, targets: Floats, rows: Rows, fit: Fit) -> Offers:
+    """Score all runs against a card that was fitted to these `targets`."""
+    design, codes, weights = rows.patterns.design, problem.codes, problem.weights
+    shared = design * problem.family.variance(fit.risks)[:, None]
+    residuals = targets - weights * fit.risks.take(rows.pattern_of)
+    gradient, hessian = np.zeros(len(runs.lineup)), np.zeros((len(runs.lineup), design.shape[1]))
 
-    def score(part: slice) -> None:
-        codes = problem.codes[part]
-        slopes, curves = np.zeros((len(codes), n_slots)), np.zeros((len(codes), n_slots, width))
-        _count(codes, rows.pattern_of, residuals, problem.weights, shared, slopes, curves)
-        keys = np.where(problem.ordered[part, None], 0, slopes / (curves[:, :, 0] + RIDGE)).round(9)
-        keys[np.arange(n_slots) >= problem.n_bins[part, None]] = np.inf
-        orders = offers.orders[part] = np.argsort(keys, axis=1, kind="stable")
-        picks = np.arange(len(codes))[:, None], orders
-        slopes, curves = slopes[picks], curves[picks]
-        _best_runs(
-            (slopes, curves, curves @ inverse, problem.sizes[part][picks]),
-            (problem.n_bins[part], problem.ordered[part], problem.directions[part]),
-            (fit.coef, inverse.diagonal().copy(), fit.hessian[0].copy(), RIDGE),
-            (offers.gains[part], offers.runs[part]),
-        )
+    def add_up(columns: slice) -> None:
+        for_rows = rows.pattern_of, residuals, weights, shared
+        starts = runs.starts[columns.start : columns.stop + 1]
+        _running_sums(codes[columns], for_rows, runs.lineup, starts, gradient, hessian)
 
-    per_column = problem.codes.shape[1] + 2000
-    parts = spans(n_columns, max(1, _COLUMN_VALUES // per_column))
-    map_threads(score, parts, problem.n_jobs, n_columns * per_column)
-    return offers
+    tasks = spans(len(codes), max(1, _TASK_VALUES // codes.shape[1]))
+    map_threads(add_up, tasks, problem.n_jobs, codes.size)
+    inverse = np.linalg.inv(fit.hessian)
+    solved, masses = hessian @ inverse, rows.patterns.counts[:, 0] @ shared
+    complements = _complements(runs.firsts, runs.stops, hessian, solved, masses)
+    gradients = gradient[runs.stops] - gradient[runs.firsts]
+    return Offers(runs, fit, inverse, solved, gradients, complements)
 
 
 @kernel
-def _count(
-    codes: Bytes,
-    pattern_of: Codes,
-    residuals: Floats,
-    weights: Floats,
-    shared: Floats,
-    slopes: Floats,
-    curves: Floats,
+def _running_sums(
+    codes: Array,
+    for_rows: tuple[Codes, Floats, Floats, Floats],
+    lineup: Ints,
+    starts: Ints,
+    gradient: Floats,
+    hessian: Floats,
 ) -> None:
+    """At each place of the lineup, sum the column's slots that come before it."""
+    pattern_of, residuals, weights, shared = for_rows
+    width = shared.shape[1]
     for j in range(len(codes)):
+        n_slots = starts[j + 1] - starts[j] - 1
+        slot_gradient, slot_hessian = np.zeros(n_slots), np.zeros((n_slots, width))
         for i in range(codes.shape[1]):
-            code, pattern, weight = codes[j, i], np.uint32(pattern_of[i]), weights[i]
-            slopes[j, code] += residuals[i]
-            for k in range(shared.shape[1]):
-                curves[j, code, k] += weight * shared[pattern, k]
-
-
-@kernel
-def _best_runs(
-    tables: tuple[Floats, Floats, Floats, Floats],
-    columns: tuple[Ints, Flags, Ints],
-    model: tuple[Floats, Array, Floats, float],
-    found: tuple[Floats, Array],
-) -> None:
-    slopes, curves, solved, sizes = tables
-    n_bins, ordered, directions = columns
-    coef, variances, masses, ridge = model
-    gains, runs = found
-    width = len(coef)
-    shared, shifts = np.empty(width), np.empty(width)
-    for j in range(len(slopes)):
-        n = n_bins[j]
-        for first in range(slopes.shape[1]):
-            if first and sizes[j, first] == 0:
-                continue
-            slope = 0.0
+            slot, pattern, weight = codes[j, i], np.uint32(pattern_of[i]), weights[i]
+            slot_gradient[slot] += residuals[i]
             for k in range(width):
-                shared[k] = shifts[k] = 0.0
-            # Bins join into runs; a special value, and missing, stand alone.
-            for last in range(first, n if first < n else first + 1):
-                slope += slopes[j, last]
-                curvature = ridge
-                for k in range(width):
-                    shared[k] += curves[j, last, k]
-                    shifts[k] += solved[j, last, k]
-                    curvature -= shared[k] * shifts[k]
-                curvature += shared[0]
-                starts, ends = first == 0, last == n - 1
-                inner = first < n and not (starts or ends)
-                against = first < n and slope * directions[j] * (ends - starts) < 0
-                empty = shared[0] <= 0 or (sizes[j, last] == 0 and not ends)
-                if empty or against or (inner and (directions[j] != 0 or not ordered[j])):
-                    continue
-                if _repeats_a_line(shared, masses):
-                    continue
-                gain = slope * slope / curvature / 2
-                for k in range(width):
-                    kept = coef[k] - shifts[k] * slope / curvature
-                    lost = kept * kept / (variances[k] + shifts[k] * shifts[k] / curvature) / 2
-                    net = gain - lost if k else gain
-                    if net > gains[j, k] + 1e-7:
-                        gains[j, k], runs[j, k, 0], runs[j, k, 1] = net, first, last + 1
+                slot_hessian[slot, k] += weight * shared[pattern, k]
+        for place in range(starts[j], starts[j] + n_slots):
+            gradient[place + 1] = gradient[place] + slot_gradient[lineup[place]]
+            for k in range(width):
+                hessian[place + 1, k] = hessian[place, k] + slot_hessian[lineup[place], k]
 
 
 @kernel
-def _repeats_a_line(shared: Floats, masses: Floats) -> bool:
-    """Whether a condition is one on the card, or its opposite, which would only evade the prior."""
-    for k in range(1, len(masses)):
-        differing = shared[0] + masses[k] - 2 * shared[k]
-        if min(differing, masses[0] - differing) < 1e-8 * masses[0]:
-            return True
-    return False
+def _complements(
+    firsts: Ints, stops: Ints, hessian: Floats, solved: Floats, masses: Floats
+) -> Floats:
+    """Return each run's Schur complement, given each present line's own Hessian in `masses`.
+
+    It is infinite for a run with the rows of a line, or of its opposite, which would only evade
+    the prior.
+    """
+    complements = np.empty(len(firsts))
+    for i in range(len(firsts)):
+        first, stop = np.uint64(firsts[i]), np.uint64(stops[i])
+        own = hessian[stop, 0] - hessian[first, 0]
+        complement, nearest = own + RIDGE, masses[0]
+        for k in range(len(masses)):
+            shared = hessian[stop, k] - hessian[first, k]
+            complement -= shared * (solved[stop, k] - solved[first, k])
+            differing = own + masses[k] - 2 * shared
+            nearest = min(nearest, differing, masses[0] - differing)
+        complements[i] = complement if nearest > 1e-8 * masses[0] else np.inf
+    return complements

@@ -5,11 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from coarsely.core.kernels import kernel
-from coarsely.core.types import Array, Bytes, Codes, Flags, Floats
-from coarsely.models.newton import Fit, fit_logistic, logistic_loss
-
-RIDGE = 1.0
-"""The precision of the normal prior on each line's log-odds. It shrinks lines with few rows."""
+from coarsely.core.types import Array, Codes, Flags, Floats
+from coarsely.models.families import Family
+from coarsely.models.newton import Regression
 
 
 @dataclass(frozen=True)
@@ -17,16 +15,18 @@ class Patterns:
     design: Floats
     """A row for each pattern: 1 for the intercept, then whether each condition holds."""
     counts: Floats
-    """Each pattern's weight, its smoothed weight of events, and its real one."""
+    """Each pattern's weight, its smoothed target, and its real one."""
 
-    def label_loss(self, coef: Floats) -> float:
-        return logistic_loss(self.design @ coef, self.counts[:, 0], self.counts[:, 2])
+    @property
+    def explained(self) -> float:
+        """The sum of squares of the real outcomes that the patterns' own means explain."""
+        return float((self.counts[:, 2] ** 2 / self.counts[:, 0]).sum())
 
-    def fit(self, start: Floats) -> Fit:
-        """Fit the intercept, then the log-odds of each line under their prior."""
-        ridge = np.full(len(start), RIDGE)
-        ridge[0] = 1e-9
-        return fit_logistic(self.design, self.counts[:, 0], self.counts[:, 1], start, ridge, 1e-3)
+    def smoothed(self, family: Family) -> Regression:
+        return Regression(family, self.design, self.counts[:, 0], self.counts[:, 1])
+
+    def real(self, family: Family) -> Regression:
+        return Regression(family, self.design, self.counts[:, 0], self.counts[:, 2])
 
 
 @dataclass(frozen=True)
@@ -41,7 +41,7 @@ class Rows:
         patterns = Patterns(np.ones((1, 1)), amounts.sum(axis=0, keepdims=True))
         return cls(patterns, np.zeros(len(amounts), np.int32))
 
-    def split(self, codes: Bytes, slots: Flags, amounts: Floats) -> "Rows":
+    def split(self, codes: Array, slots: Flags, amounts: Floats) -> "Rows":
         """Add the condition that a row's code is among `slots`."""
         design = self.patterns.design
         pattern_of, halves, counts = _split(self.pattern_of, len(design), codes, slots, amounts)
@@ -60,7 +60,7 @@ class Rows:
 
 @kernel
 def _split(
-    pattern_of: Codes, n_patterns: int, codes: Bytes, slots: Flags, amounts: Floats
+    pattern_of: Codes, n_patterns: int, codes: Array, slots: Flags, amounts: Floats
 ) -> tuple[Codes, Codes, Floats]:
     new_of, numbers = np.empty(len(codes), np.int32), np.zeros(2 * n_patterns, np.int32)
     halves, counts, found = np.empty(2 * n_patterns, np.int32), np.zeros((2 * n_patterns, 3)), 0

@@ -1,36 +1,72 @@
-"""What the search works on: one-byte codes, and conditions on them."""
+"""What the search works on: a code for each value, and sets of those codes."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from typing import NamedTuple
 
-from coarsely.core.types import Bytes, Flags, Floats, Ints
+import numpy as np
+
+from coarsely.binning.bins import CategoryBins, ColumnBins
+from coarsely.core.types import Array, Flags, Floats, Ints
+from coarsely.models.families import Family
+from coarsely.points.conditions import is_flag
+from coarsely.points.unknown import unknown_slots
 
 
-class Condition(NamedTuple):
-    """One line of a card before it has points: the slots of one column in which it holds."""
+class Slots(NamedTuple):
+    """A condition in the search's terms: the slots of one column in which it holds."""
 
     column: int
-    slots: Flags
-    sign: int
-    """The sign that its points must have, or 0 for either."""
+    holds: Flags
+
+
+class Column(NamedTuple):
+    """The slots of one column that a line may use."""
+
+    sizes: Floats
+    """The weight of the sample in every slot."""
+    scale: Ints
+    """The slots that may be joined: ranges, or levels."""
+    is_ordered: bool
+    """Whether `scale` is in an order of its own."""
+    lone: Ints
+    """The slots that stand alone: special values, and missing."""
+    leaders: Ints
+    """The slot that each slot goes with: itself or, for an empty range, a neighbour."""
+
+    @classmethod
+    def of(cls, bins: ColumnBins, sizes: Floats, design_effect: float) -> "Column":
+        usable, leaders = ~unknown_slots(bins, design_effect), np.arange(len(sizes))
+        on_scale, is_ordered = leaders < bins.n_bins, True
+        if isinstance(bins, CategoryBins):
+            is_ordered = bool(bins.order)
+            on_scale[bins.other] = not is_ordered
+        elif is_flag(bins):
+            on_scale = np.r_[False, np.isin(bins.specials, (0, 1)), False]
+        scale, lone = (
+            (usable & on_scale).nonzero()[0],
+            (usable & ~on_scale & (sizes > 0)).nonzero()[0],
+        )
+        if is_ordered:
+            ranges, scale = scale, scale[sizes[scale] > 0]
+            if len(scale):
+                leaders[ranges] = scale[np.maximum(scale.searchsorted(ranges, "right") - 1, 0)]
+        return cls(sizes, scale, is_ordered, lone, leaders)
 
 
 @dataclass(frozen=True)
 class Problem:
-    codes: Bytes
+    family: Family
+    codes: Array
     """A row for each column, holding each sample row's slot."""
-    labels: Floats
     weights: Floats
-    n_bins: Ints
-    """For each column, how many slots come first and may be joined: ranges, or listed levels."""
-    ordered: Flags
-    directions: Ints
-    """For each column, 1 if risk may only rise with it, -1 if only fall, and otherwise 0."""
-    sizes: Floats
-    """The weight in each slot of each column."""
+    targets: Floats
+    """Each sample row's weight times its outcome."""
+    columns: Sequence[Column]
     n_jobs: int | None
 
-    @cached_property
-    def events(self) -> Floats:
-        return self.labels * self.weights
+
+def meeting(codes: Array, conditions: Sequence[Slots]) -> Flags:
+    """Mark the rows that meet all of the conditions."""
+    met: Flags = np.logical_and.reduce([holds.take(codes[j]) for j, holds in conditions])
+    return met

@@ -2,16 +2,19 @@
 
 import math
 import warnings
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
 
 from coarsely.binning.bins import ColumnBins, NumberBins
-from coarsely.core.errors import CoarselyWarning
+from coarsely.core.errors import CoarselyWarning, InputError
 from coarsely.core.types import Name
 from coarsely.counts.chi_square import expected_counts, log_tail, pearson
 from coarsely.data.schema import Schema
-from coarsely.points.printing import leak_text
+from coarsely.models.card.constraints import Line
+from coarsely.models.card.problem import Problem, meeting
+from coarsely.points.model import PointsModel
+from coarsely.points.printing import leak_text, trend
 
 CONSTANT = "constant: it has only one value, or only rare ones"
 IDENTIFIER = "identifier: nearly every row has a value of its own"
@@ -19,11 +22,12 @@ UNRELATED = "no evidence that it is related to the target"
 REDUNDANT = "related to the target, but adds too little to the lines on the card"
 
 _LEAK_SEPARATION = 0.95
-_LEAK_ROWS = 10
+_LEAK_SHARE, _LEAK_STRAYS = 0.6, 0.002
+_LEAK_ROWS, _MANY_ROWS = 10, 200
 
 
 def find_leaks(schema: Schema, columns: Mapping[int, ColumnBins]) -> tuple[Name, ...]:
-    """Name, and warn of, columns in which one split separates the classes almost fully."""
+    """Name, and warn of, columns that give away nearly every row's class, or most events."""
     leaks = tuple(schema.names[j] for j, bins in columns.items() if _separates(bins))
     if leaks:
         warnings.warn(leak_text(leaks), CoarselyWarning, stacklevel=3)
@@ -32,15 +36,60 @@ def find_leaks(schema: Schema, columns: Mapping[int, ColumnBins]) -> tuple[Name,
 
 def _separates(bins: ColumnBins) -> bool:
     totals = bins.counts.sum(axis=0)
-    gaps = bins.counts[:, 1] / totals[1] - bins.counts[:, 0] / totals[0]
-    if isinstance(bins, NumberBins):
-        below = gaps[: bins.n_bins].cumsum()
-        apart = (np.abs(below) + np.abs(below[-1] - below)).max() + np.abs(
-            gaps[bins.n_bins :]
-        ).sum()
-    else:
-        apart = np.abs(gaps).sum()
-    return bool(totals.min() >= _LEAK_ROWS and apart / 2 >= _LEAK_SEPARATION)
+    if totals.min() < _LEAK_ROWS:
+        return False
+    n_ranges = bins.n_bins if isinstance(bins, NumberBins) else 0
+    shares = bins.counts / totals
+    below = np.vstack([[0, 0], shares[:n_ranges].cumsum(axis=0)])
+    above, alone = below[-1] - below, shares[n_ranges:]
+    apart = (np.abs(below @ [1, -1]) + np.abs(above @ [1, -1])).max() + np.abs(
+        alone @ [1, -1]
+    ).sum()
+    if apart / 2 >= _LEAK_SEPARATION:
+        return True
+    # Or most of one class has values that the other never has, such as an amount written off.
+    # The larger class often does by right: low risks may well hold no event at all.
+    for own, other in (1, 0), (0, 1):
+        if totals[own] <= 2 * totals[other] and totals[other] >= _MANY_ROWS:
+            most = _LEAK_STRAYS * totals.min() / totals[other]
+            tails = sum(side[side[:, other] <= most, own].max(initial=0) for side in (below, above))
+            if tails + alone[alone[:, other] <= most * alone[:, own], own].sum() >= _LEAK_SHARE:
+                return True
+    return False
+
+
+def check_wishes(
+    model: PointsModel,
+    bins: Mapping[int, ColumnBins],
+    required: Iterable[int],
+    directions: Mapping[int, int],
+) -> None:
+    """Refuse a card that lacks a required column, or whose owner's lines break a direction."""
+    if lacking := [model.schema.names[j] for j in required if j not in bins]:
+        raise InputError(
+            f"The required column {lacking[0]!r} has no line to offer: it is constant, "
+            "or the data go against its direction. Take it out of required."
+        )
+    for j in sorted(set(directions) & set(bins)):
+        ways = trend(model, j)
+        if len(ways) > 1 or -directions[j] in ways:
+            raise InputError(
+                f"The lines given for {model.schema.names[j]!r} go against its direction. Change "
+                "them or their points, or take the column out of directions."
+            )
+
+
+def locked_trend(problem: Problem, lines: Sequence[Line]) -> float:
+    """Return the z statistic of the outcome's rise with the total of the locked points."""
+    locked = [
+        line.locked * meeting(problem.codes, line.conditions) for line in lines if line.locked
+    ]
+    if not locked:
+        return 0.0
+    weights, totals = problem.weights, np.sum(locked, axis=0)
+    centred = totals - np.average(totals, weights=weights)
+    variance = problem.family.variance(problem.targets.sum(keepdims=True) / weights.sum())[0]
+    return float(centred @ problem.targets / math.sqrt(variance * (weights @ centred**2) + 1e-9))
 
 
 def why_unused(bins: ColumnBins, design_effect: float) -> str:

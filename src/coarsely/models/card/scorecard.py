@@ -1,36 +1,45 @@
 """The point scorecard: a raw table in, a short card of integer points out."""
 
-import math
+import warnings
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
-from typing import Any, Literal, Self
+from typing import Any, Literal, Self, TypeAlias
 
 import numpy as np
 
-from coarsely.binning.bins import ColumnBins, NumberBins, schema_for
+from coarsely.binning.bins import CategoryBins
 from coarsely.core.blas import one_blas_thread
 from coarsely.core.checks import check_int, check_real, refuse
-from coarsely.core.errors import InputError, ParameterError
+from coarsely.core.errors import CoarselyWarning, InputError, ParameterError
 from coarsely.core.limits import MAX_POINTS, MAX_RULES
-from coarsely.core.types import Name
+from coarsely.core.types import Floats, Name
 from coarsely.counts.dataset import read_dataset
 from coarsely.data.schema import Schema
-from coarsely.data.specials import SpecialValues, special_lists
+from coarsely.data.specials import SpecialValues
 from coarsely.data.weighting import WeightingOption
-from coarsely.models.calibration import link_for_totals
 from coarsely.models.card.coding import Coded, code_columns
+from coarsely.models.card.constraints import Line, Wishes
 from coarsely.models.card.estimator import CardModel
-from coarsely.models.card.joining import join_alike
-from coarsely.models.card.problem import Problem
-from coarsely.models.card.review import IDENTIFIER, find_leaks, why_unused
-from coarsely.models.card.search import Draft, Search
+from coarsely.models.card.finishing import CreditScale, Finisher
+from coarsely.models.card.owner import GivenRules, OwnLines, read_own_lines
+from coarsely.models.card.review import (
+    IDENTIFIER,
+    check_wishes,
+    find_leaks,
+    locked_trend,
+    why_unused,
+)
+from coarsely.models.card.search import Search
+from coarsely.models.families import Binomial
 from coarsely.points.conditions import condition_of
-from coarsely.points.links import Logistic
-from coarsely.points.model import PointsModel
 from coarsely.points.rules import Rule
 from coarsely.points.training import Training
+from coarsely.points.unknown import Unknown, check_unknown
 
-_DIRECTIONS: dict[object, int] = {"increasing": 1, "decreasing": -1, 1: 1, -1: -1}
+Direction: TypeAlias = Literal["increasing", "decreasing", "monotone", 1, -1]
+
+_DIRECTIONS: dict[object, int] = {"increasing": 1, "decreasing": -1, "monotone": 0, 1: 1, -1: -1}
+_SURE_Z = 3.0
 
 
 class Scorecard(CardModel):
@@ -40,13 +49,21 @@ class Scorecard(CardModel):
     when more lines would only fit noise. `print(model)` shows the card.
 
     Args:
-        max_rules: The most lines that carry points.
+        max_rules: The most lines, not counting those for unknown values.
         max_points: The most points of a line, either way. 1 gives a checklist.
-        directions: For some numeric columns, whether risk is "increasing" or "decreasing" in them.
+        rules: The owner's lines: the text of each, as a card prints it, with its points or with
+            None to have them fitted. The search fills the rest of `max_rules`. Points of 0 drop a
+            line, and keep the search off its column.
+        directions: For some columns of numbers or of ordered levels, whether risk is "increasing"
+            or "decreasing" in them, or "monotone" for either. That word alone serves all columns.
+            By default a column turns only on strong evidence.
+        unknown: What a value earns that training gave no evidence about: the column's average
+            points ("neutral"), its "worst" points, or an "error".
         required: Columns that must be on the card.
         excluded: Columns that must not be.
-        special_values: Codes such as -999 that are not amounts: a list, or lists by column.
-        pdo: Points to double the odds. It restates the finished card on the credit scale, where
+        special_values: Codes such as -999 that are not amounts: a list, or lists by column. In
+            a column that is given none, codes that lie apart from the amounts are found.
+        pdo: Points to double the odds. It puts the card on the credit scale, where
             higher is safer and `max_points` no longer bounds a line.
         base_score: With `pdo`, the score at which the odds against the event are `base_odds`.
         base_odds: Those odds.
@@ -68,7 +85,9 @@ class Scorecard(CardModel):
         max_points: int = 5,
         n_jobs: int | None = None,
         *,
-        directions: dict[Name, Literal["increasing", "decreasing", 1, -1]] | None = None,
+        rules: GivenRules = None,
+        directions: dict[Name, Direction] | Literal["monotone"] | None = None,
+        unknown: Unknown = "neutral",
         required: list[Name] | tuple[Name, ...] | None = None,
         excluded: list[Name] | tuple[Name, ...] | None = None,
         special_values: SpecialValues = None,
@@ -81,7 +100,9 @@ class Scorecard(CardModel):
         self.max_rules = max_rules
         self.max_points = max_points
         self.n_jobs = n_jobs
+        self.rules = rules
         self.directions = directions
+        self.unknown = unknown
         self.required = required
         self.excluded = excluded
         self.special_values = special_values
@@ -96,6 +117,7 @@ class Scorecard(CardModel):
         max_rules = check_int("max_rules", self.max_rules, 1, MAX_RULES)
         max_points = check_int("max_points", self.max_points, 1, MAX_POINTS)
         scale = self._credit_scale()
+        check_unknown(self.unknown)
         data = read_dataset(
             X,
             y,
@@ -116,65 +138,57 @@ class Scorecard(CardModel):
         if len(required) > max_rules or set(required) & set(excluded):
             refuse("required", "at most max_rules columns, none of them excluded", self.required)
         wanted = sorted(set(range(len(schema.names))) - set(excluded))
-        coded = code_columns(data, wanted, special_lists(schema, self.special_values), required)
+        own = read_own_lines(self.rules, data, wanted)
+        conditions = [each for rule in own.rules for each in rule.conditions]
+        coded = code_columns(data, wanted, self.special_values, required, conditions)
+        own = own.judged(coded, data)
 
-        bins: dict[int, ColumnBins] = {}
-        rules: tuple[Rule, ...] = ()
-        if coded.bins:
-            problem, rows = self._problem(coded, directions), list(coded.bins)
-            with one_blas_thread():
-                draft = Search(problem, max_rules, max_points, [*map(rows.index, required)]).run()
-            bins, rules = _lines_by_column(schema, coded, draft)
-        if lacking := [schema.names[j] for j in required if j not in bins]:
-            raise InputError(
-                f"The required column {lacking[0]!r} has no line to offer: it is constant, or the "
-                "data go against its direction. Take it out of required."
-            )
-        model = PointsModel(schema_for(schema, bins), event, Logistic(0.0, 0.0), rules)
-        totals, counts = coded.count_totals(model)
-        model = replace(model, link=link_for_totals(totals, counts / coded.design_effect))
-        if scale is not None:
-            model = _on_credit_scale(model, *scale)
-            totals, counts = coded.count_totals(model)
+        wishes = Wishes(
+            max_rules,
+            None if scale else max_points,
+            1 / scale.factor if scale else None,
+            _by_row(directions, coded, schema, strict=self.directions != "monotone"),
+            [coded.row_of[j] for j in required],
+            closed={coded.row_of.get(j, -1) for j in own.dropped},
+        )
+        lines, points = _search(coded, schema, wishes, own, self.n_jobs)
+        finisher = Finisher.of(coded, schema, event, lines, self.unknown)
+        if scale:
+            locked = [i for i, rule in enumerate(lines) if rule.points]
+            model, totals, counts = finisher.on_credit_scale(points, locked, scale, own.start)
+        else:
+            model, totals, counts = finisher.calibrated(points.astype(np.int64), own.start or 0)
+        check_wishes(model, finisher.bins, required, directions)
 
         unused = {
-            j: why_unused(own, coded.design_effect)
-            for j, own in coded.bins.items()
-            if j not in bins
+            j: why_unused(bins, coded.design_effect)
+            for j, bins in coded.bins.items()
+            if j not in finisher.bins
         }
         unused |= dict.fromkeys(coded.identifiers, IDENTIFIER)
-        unused |= dict.fromkeys(excluded, "excluded by request")
+        unused |= dict.fromkeys({*excluded, *own.dropped} - {*finisher.bins}, "excluded by request")
         left_out = {schema.names[j]: unused[j] for j in sorted(unused)}
-        training = Training(bins, totals, counts, left_out, find_leaks(schema, coded.bins))
+        training = Training(finisher.bins, totals, counts, left_out, find_leaks(schema, coded.bins))
         self._keep(model, training, data, X)
         return self
 
-    def _credit_scale(self) -> tuple[float, float] | None:
-        """Return the factor and offset in `score = offset - factor * log-odds`."""
+    def _credit_scale(self) -> CreditScale | None:
         if self.pdo is None:
             return None
-        factor = check_real("pdo", self.pdo, 1, 1000) / math.log(2)
-        odds = check_real("base_odds", self.base_odds, 0, strict=True)
-        return factor, check_real("base_score", self.base_score, 0, 1e6) - factor * math.log(odds)
+        return CreditScale.of(
+            check_real("pdo", self.pdo, 1, 1000),
+            check_real("base_score", self.base_score, 0, 1e6),
+            check_real("base_odds", self.base_odds, 0, strict=True),
+        )
 
     def _signs(self, schema: Schema) -> dict[int, int]:
         given = {} if self.directions is None else self.directions
+        if isinstance(given, str) and given == "monotone":
+            return dict.fromkeys(range(len(schema.names)), 0)
         if not isinstance(given, Mapping) or any(d not in [*_DIRECTIONS] for d in given.values()):
-            refuse("directions", 'a dict from columns to "increasing" or "decreasing"', given)
-        for name in given:
-            if schema.kinds[schema.position(name)] == "category":
-                raise ParameterError(f"Column {name!r} holds categories, which have no direction.")
+            allowed = '"monotone", or a dict from columns to that, "increasing" or "decreasing"'
+            refuse("directions", allowed, given)
         return {schema.position(name): _DIRECTIONS[way] for name, way in given.items()}
-
-    def _problem(self, coded: Coded, directions: dict[int, int]) -> Problem:
-        columns = list(coded.bins.values())
-        ordered = np.array([isinstance(bins, NumberBins) for bins in columns])
-        n_bins = np.array([bins.n_bins for bins in columns]) - ~ordered  # "other" stands alone
-        signs = np.array([directions.get(j, 0) for j in coded.bins])
-        codes, labels, weights = coded.sample()
-        n_slots = max(len(bins.counts) for bins in columns)
-        sizes = np.array([np.bincount(column, weights, n_slots) for column in codes], np.float64)
-        return Problem(codes, labels, weights, n_bins, ordered, signs, sizes, self.n_jobs)
 
 
 def _names(model: Scorecard, parameter: str) -> list[Name]:
@@ -184,35 +198,49 @@ def _names(model: Scorecard, parameter: str) -> list[Name]:
     return [] if names is None else list(names)
 
 
-def _lines_by_column(
-    schema: Schema, coded: Coded, draft: Draft
-) -> tuple[dict[int, ColumnBins], tuple[Rule, ...]]:
-    """Group the lines by column, and keep only the bins that they tell apart."""
-    positions, bins, rules = list(coded.bins), {}, []
-    for row in dict.fromkeys(condition.column for condition in draft.conditions):
-        j = positions[row]
-        fine = coded.bins[j]
-        own = {step: c.slots for step, c in enumerate(draft.conditions) if c.column == row}
-        bins[j] = join_alike(fine, np.array(list(own.values())))
-        conditions = {
-            step: condition_of(schema.names[j], fine, np.flatnonzero(slots).tolist())
-            for step, slots in own.items()
-        }
-        met = {step: np.flatnonzero(conditions[step].holds(bins[j])) for step in own}
-        for step in sorted(own, key=lambda step: (met[step][0], met[step][-1])):
-            rules.append(Rule((conditions[step],), int(draft.points[step]), step))
-    return bins, tuple(rules)
+def _by_row(
+    directions: Mapping[int, int], coded: Coded, schema: Schema, *, strict: bool
+) -> dict[int, int]:
+    """Key the directions by row of the codes. If `strict`, each column must have an order."""
+    for j in directions if strict else ():
+        if isinstance(bins := coded.bins.get(j), CategoryBins) and not bins.order:
+            raise ParameterError(
+                f"Column {schema.names[j]!r} holds categories, which have no direction unless "
+                "they are given an order."
+            )
+    return {coded.row_of[j]: way for j, way in directions.items() if j in coded.row_of}
 
 
-def _on_credit_scale(model: PointsModel, factor: float, offset: float) -> PointsModel:
-    """Restate a card so that its total is `offset - factor * log-odds`."""
-    unit = -factor * model.link.slope
-    rules = tuple(
-        replace(rule, points=round(unit * rule.points) or -int(np.sign(rule.points)))
-        for rule in model.rules
+def _search(
+    coded: Coded, schema: Schema, wishes: Wishes, own: OwnLines, n_jobs: int | None
+) -> tuple[list[Rule], Floats]:
+    """Return the card's lines, and the points or coefficient of each. Locked lines hold theirs."""
+    if not coded.bins:
+        return [], np.zeros(0)
+    way = 1 if wishes.max_points else -1
+    settled = [rule for rule in own.rules if rule.fallback and rule.points]
+    rules = [rule for rule in own.rules if rule not in settled]
+    given = [Line(coded.slots_of(rule, schema), locked=way * rule.points) for rule in rules]
+    problem = coded.problem(Binomial(), n_jobs)
+    if locked_trend(problem, given) < -_SURE_Z:
+        _object_to_points(own, is_credit=way < 0)
+    with one_blas_thread():
+        draft = Search(problem, replace(wishes, lines=given)).run()
+    positions = list(coded.bins)
+    for line in draft.lines[len(given) :]:
+        j, slots = positions[line.column], line.conditions[0].holds.nonzero()[0].tolist()
+        rules.append(Rule((condition_of(schema.names[j], coded.bins[j], slots),), 0))
+    rules = [replace(rule, step=step) for step, rule in enumerate(rules)]
+    return rules + settled, np.append(draft.points, [rule.points for rule in settled])
+
+
+def _object_to_points(own: OwnLines, *, is_credit: bool) -> None:
+    """Say that the locked points run the wrong way. A whole score that does is refused."""
+    message = "The points given in rules go against the data: " + (
+        "with pdo, more points must mean less risk. Leave out pdo, or change their signs."
+        if is_credit
+        else "more points must mean more risk. If a higher score is safer, give pdo."
     )
-    start, link = (
-        round(offset - factor * model.link.intercept),
-        Logistic(-1 / factor, offset / factor),
-    )
-    return replace(model, rules=rules, offset=start, link=link, higher_is_safer=True)
+    if own.start is not None:
+        raise InputError(message)
+    warnings.warn(message, CoarselyWarning, stacklevel=4)

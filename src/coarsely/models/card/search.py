@@ -1,118 +1,147 @@
 """Choose a card's lines: add the best one, and swap lines whenever that helps."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
-from functools import cached_property
-from itertools import islice
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
 
 import numpy as np
 
 from coarsely.core.types import Floats, Ints
-from coarsely.models.card.moves import Offers, find_offers
+from coarsely.models.card.constraints import Constraints, Line, Wishes
+from coarsely.models.card.moves import RIDGE, Offers, find_offers
 from coarsely.models.card.patterns import Rows
-from coarsely.models.card.problem import Condition, Problem
+from coarsely.models.card.problem import Problem, meeting
 from coarsely.models.card.rounding import integer_points
-from coarsely.models.card.smoothing import smoothed_risks
-from coarsely.models.newton import Fit
+from coarsely.models.card.smoothing import smooth
+from coarsely.models.newton import Fit, Prior
 
 _LEAST_GAIN = 0.1
-"""The log-likelihood of the smoothed risks that any change must add."""
+"""The log-likelihood of the smoothed targets that any change must add."""
 
 _LEAST_CARD_GAIN = 3.0
-"""What the whole card must add: odds of 20 to 1. Smoothing seldom leaves this much of noise."""
+"""What the searched lines must add together. Smoothing seldom leaves this much of noise."""
 
 _LEAST_EVIDENCE = 0.5
 """What a new line must add on the labels themselves: as much as a useless one does on average."""
 
 _ADD_TRIALS, _SWAP_TRIALS = 8, 2
+_LOCK = 1e8
+"""The precision of the prior that holds locked lines to their points."""
 
 
 @dataclass(frozen=True)
 class Draft:
     """A card in the making."""
 
-    conditions: tuple[Condition, ...]
+    lines: tuple[Line, ...]
     rows: Rows
     fit: Fit
-    points: Ints
+    points: Floats | Ints
+    """Each line's integer points toward risk or, with no `max_points`, its coefficient."""
     loss: float
-    """The loss of the integer points, on the smoothed risks."""
+    """The loss of those points, on the smoothed targets."""
     label_loss: float
 
 
-@dataclass(frozen=True)
 class Search:
-    problem: Problem
-    max_rules: int
-    max_points: int
-    required: Sequence[int]
-
-    @cached_property
-    def amounts(self) -> Floats:
-        """For each row: its weight, its smoothed weight of events, and its real one."""
-        weights, smoothed = self.problem.weights, smoothed_risks(self.problem)
-        return np.column_stack([weights, weights * smoothed, self.problem.events])
+    def __init__(self, problem: Problem, wishes: Wishes) -> None:
+        smoothed = smooth(problem)
+        self._problem, self._wishes = problem, wishes
+        self._targets = problem.weights * smoothed.means
+        self._amounts = np.column_stack([problem.weights, self._targets, problem.targets])
+        self._constraints = Constraints(problem, smoothed, wishes)
 
     def run(self) -> Draft:
-        draft = empty = self._draft((), Rows.alike(self.amounts), np.zeros(1))
-        for column in self.required:
+        """Return the card, with the owner's lines first."""
+        rows, own = Rows.alike(self._amounts), tuple(self._wishes.lines)
+        for line in own:
+            met = meeting(self._problem.codes, line.conditions).view(np.uint8)
+            rows = rows.split(met, np.array([False, True]), self._amounts)
+        draft = first = self._draft(own, rows, np.zeros(len(own) + 1))
+        for column in self._wishes.required:
             draft = self._force(draft, column)
-        for _ in range(10 * self.max_rules):
-            offers = find_offers(self.problem, self.amounts, draft.rows, draft.fit)
-            better = self._swap(draft, offers) or self._add(draft, offers)
-            if better is None:
+        for _ in range(10 * self._wishes.max_rules):
+            if (better := self._improved(draft)) is None:
                 break
             draft = better
-        return draft if self.required or draft.loss < empty.loss - _LEAST_CARD_GAIN else empty
+        return (
+            draft if self._wishes.required or draft.loss < first.loss - _LEAST_CARD_GAIN else first
+        )
+
+    def _offers(self, draft: Draft, least: float) -> tuple[Offers, Ints]:
+        """Score the runs, and list those that would gain at least so much with the right sign."""
+        runs, signs = self._constraints.runs, self._constraints.signs
+        offers = find_offers(self._problem, runs, self._targets, draft.rows, draft.fit)
+        return offers, np.flatnonzero((offers.gains > least) & (offers.gradients * signs >= 0))
 
     def _force(self, draft: Draft, column: int) -> Draft:
         """Add the column's best line, if it has one that keeps every direction."""
-        offers = find_offers(self.problem, self.amounts, draft.rows, draft.fit)
-        if offers.gains[column, 0] == -np.inf:
+        if any(line.column == column for line in draft.lines):
             return draft
-        trial = self._changed(draft, offers, column, 0)
-        return trial if trial.loss < np.inf else draft
+        offers, chosen = self._offers(draft, 0)
+        chosen = chosen[self._constraints.meeting_requirement(column)[chosen]]
+        best = chosen[np.argsort(-offers.gains[chosen].round(5), kind="stable")][:_ADD_TRIALS]
+        trials = self._trials(draft, ((run, None) for run in best))
+        return next((trial for trial in trials if trial.loss < np.inf), draft)
 
-    def _add(self, draft: Draft, offers: Offers) -> Draft | None:
-        if len(draft.conditions) == self.max_rules:
-            return None
-        trials = islice(self._trials(draft, offers, offers.gains[:, :1]), _ADD_TRIALS)
-        return _first_better(draft, trials, _LEAST_EVIDENCE)
+    def _improved(self, draft: Draft) -> Draft | None:
+        """Refit the most promising swaps, then additions, and take the first that is better."""
+        offers, chosen = self._offers(draft, _LEAST_GAIN)
+        adds, replaces = self._constraints.allowed(draft.lines, chosen)
+        gains = np.where(replaces, offers.swap_gains(chosen), 0)
+        swaps = self._trials(draft, self._best(chosen, gains, _SWAP_TRIALS))
+        if better := _first_better(draft, swaps, 0):
+            return better
+        best = self._best(chosen, (offers.gains[chosen] * adds)[:, None], _ADD_TRIALS)
+        additions = self._trials(draft, ((run, None) for run, _ in best))
+        # A line that only parts rows of equal outcomes would serve only to evade the prior.
+        explained = draft.rows.patterns.explained * (1 + 1e-12)
+        additions = (trial for trial in additions if trial.rows.patterns.explained > explained)
+        return _first_better(draft, additions, _LEAST_EVIDENCE)
 
-    def _swap(self, draft: Draft, offers: Offers) -> Draft | None:
-        gains = offers.gains.copy()
-        gains[:, 0] = -np.inf
-        used = [condition.column for condition in draft.conditions]
-        for place, column in enumerate(used, 1):
-            if column in self.required and used.count(column) == 1:
-                gains[np.arange(len(gains)) != column, place] = -np.inf
-        return _first_better(draft, islice(self._trials(draft, offers, gains), _SWAP_TRIALS), 0)
-
-    def _trials(self, draft: Draft, offers: Offers, gains: Floats) -> Iterator[Draft]:
-        """Refit the promising changes exactly, the most promising first."""
-        promising = np.flatnonzero(gains > _LEAST_GAIN)
+    def _best(self, chosen: Ints, gains: Floats, most: int) -> Iterator[tuple[int, int]]:
+        """Yield the runs and places of the largest gains, and only one for a column and place."""
+        promising, seen = np.flatnonzero(gains > _LEAST_GAIN), set()
         for flat in promising[np.argsort(-gains.flat[promising].round(5), kind="stable")]:
-            yield self._changed(draft, offers, *divmod(int(flat), gains.shape[1]))
+            row, place = divmod(int(flat), gains.shape[1])
+            if (key := (self._constraints.runs.columns[chosen[row]], place)) not in seen:
+                seen.add(key)
+                yield int(chosen[row]), place
+            if len(seen) == most:
+                return
 
-    def _changed(self, draft: Draft, offers: Offers, column: int, place: int) -> Draft:
-        conditions, rows, start = list(draft.conditions), draft.rows, draft.fit.coef
-        if place:
-            del conditions[place - 1]
-            rows, start = rows.without(place - 1), np.delete(start, place)
-        new = offers.condition(self.problem, column, place)
-        finer = rows.split(self.problem.codes[column], new.slots, self.amounts)
-        if len(finer.patterns.design) == len(rows.patterns.design):  # it tells no rows apart
-            return replace(draft, loss=np.inf)
-        return self._draft((*conditions, new), finer, np.append(start, 0))
+    def _trials(self, draft: Draft, moves: Iterable[tuple[int, int | None]]) -> Iterator[Draft]:
+        """Refit the card with each run added, in place of a line if one is given."""
+        for run, place in moves:
+            lines, rows, start = list(draft.lines), draft.rows, draft.fit.coef
+            if place is not None:
+                del lines[place]
+                rows, start = rows.without(place), np.delete(start, place + 1)
+            new = self._constraints.line(run)
+            codes, holds = self._problem.codes[new.column], new.conditions[0].holds
+            finer = rows.split(codes, holds, self._amounts)
+            if len(finer.patterns.design) > len(rows.patterns.design):  # it tells some rows apart
+                yield self._draft((*lines, new), finer, np.append(start, 0))
 
-    def _draft(self, conditions: tuple[Condition, ...], rows: Rows, start: Floats) -> Draft:
-        fit = rows.patterns.fit(start)
-        points, coef, rounding = np.zeros(0, np.int64), fit.coef, 0.0
-        if conditions:
-            points, coef, rounding = integer_points(fit, self.max_points)
-        signs_hold = all(c.sign * p >= 0 for c, p in zip(conditions, points, strict=True))
-        loss = fit.loss + rounding if signs_hold else np.inf
-        return Draft(conditions, rows, fit, points, loss, rows.patterns.label_loss(coef))
+    def _draft(self, lines: tuple[Line, ...], rows: Rows, start: Floats) -> Draft:
+        family, max_points = self._problem.family, self._wishes.max_points
+        locked = np.array([line.locked for line in lines], np.int64)
+        fit = rows.patterns.smoothed(family).fit(start, self._prior(locked), 1e-3)
+        points: Floats | Ints = fit.coef[1:]
+        coef, rounding = fit.coef, 0.0
+        if lines and max_points:
+            points, coef, rounding = integer_points(fit, max_points, locked)
+        loss = fit.loss + rounding if self._constraints.signs_hold(lines, points) else np.inf
+        return Draft(lines, rows, fit, points, loss, rows.patterns.real(family).loss(coef))
+
+    def _prior(self, locked: Ints) -> Prior:
+        """Shrink each line, and hold the locked ones to their points: exactly, or in proportion."""
+        points, worth = np.append(0.0, locked), self._wishes.point_worth
+        precision = np.diag(np.append(1e-9, np.full(len(locked), RIDGE)))
+        if locked.any():
+            precision += _LOCK * np.diag(points != 0)
+            if worth is None:
+                precision -= _LOCK * np.outer(points, points) / (points @ points)
+        return Prior(points * (worth or 0), precision)
 
 
 def _first_better(draft: Draft, trials: Iterator[Draft], evidence: float) -> Draft | None:

@@ -1,4 +1,4 @@
-"""Replace each 0/1 label by a smooth model's risk, so that the card fits signal and not noise.
+"""Replace each label by a smooth model's mean, so that the card fits signal and not noise.
 
 Choosing among thousands of thresholds on raw labels picks whichever the noise favours. So a
 Bayesian additive model is fitted first. Each column's effect is a straight line plus a random walk
@@ -10,99 +10,86 @@ nearly nothing is left.
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import expit, logit, ndtri, softmax
+from scipy.special import ndtri, softmax
 
-from coarsely.core.types import Array, Floats, Ints
-from coarsely.models.card.problem import Problem
+from coarsely.core.types import Floats, Ints
+from coarsely.models.card.problem import Column, Problem
+from coarsely.models.card.walk import Tree, shapes, subtree_sums
 
 _VARIANCES = np.array([0, 0.1, 0.2, 0.4, 0.8, 1.6, 3.2]) ** 2 / 2
-_JUMP_VARIANCE = 1.0
 _FIRST_BELIEF = np.array([6, 1, 1, 1, 1, 1, 1, 1, *[0.2] * 6]) / 6
 """The weight of each variance without a jump, then with one, before the columns are seen."""
 _SWEEPS = 4
-_LONGEST_STEP = 2.0  # in log-odds; Newton's method overshoots where events are rare
+_LONGEST_STEP = 2.0  # Newton's method overshoots where events are rare
 
 
-class _Column(NamedTuple):
-    position: int
-    filled: Ints
-    prior: Floats
-    jumps: Floats
-    """A row for each place where the effect could jump: 1 from there on."""
-    effect: Floats
+class Effect(NamedTuple):
+    """What each slot of a column adds to the linear predictor, given all the other columns."""
+
+    smooth: Floats
+    observed: Floats
+    """What the slot's own rows say."""
+    precision: Floats
+    """The inverse of the variance of `observed`."""
 
 
-def smoothed_risks(problem: Problem) -> Floats:
-    """Return each row's risk under the smooth model, fitted one column at a time."""
-    weights, events = problem.weights, problem.events
-    log_odds = np.full(len(weights), logit(events.sum() / weights.sum()))
-    n_slots, residuals = problem.sizes.shape[1], events - weights * expit(log_odds)
+class Smoothed(NamedTuple):
+    means: Floats
+    effects: list[Effect]
 
-    def strength(column: _Column) -> float:
-        slopes = np.bincount(problem.codes[column.position], residuals, n_slots)[column.filled]
-        return float(np.float32(slopes @ column.prior @ slopes))
 
-    # Strongest first, so that the order of the table's columns does not matter.
-    columns = sorted((_column(problem, j) for j in range(len(problem.codes))), key=strength)[::-1]
-    belief, evidence = _FIRST_BELIEF, np.zeros((len(columns), len(_FIRST_BELIEF)))
+def smooth(problem: Problem) -> Smoothed:
+    """Fit the additive model one column at a time, each by a step of Newton's method."""
+    family, weights, targets = problem.family, problem.weights, problem.targets
+    predictor = np.full(len(weights), family.link(targets.sum() / weights.sum()))
+    trees = list(map(_tree, problem.columns))
+    effects = [Effect(*np.zeros((3, len(column.sizes) + 1))) for column in problem.columns]
+    belief, evidence = _FIRST_BELIEF, np.zeros((len(trees), len(_FIRST_BELIEF)))
+    order = _strongest_first(problem, trees, targets - weights * family.mean(predictor))
     for _ in range(_SWEEPS):
-        for i, column in enumerate(columns):
-            codes, risks = problem.codes[column.position].astype(np.intp), expit(log_odds)
-            expected = weights * risks
-            slopes = np.bincount(codes, events - expected, n_slots)[column.filled]
-            curves = np.bincount(codes, expected * (1 - risks), n_slots)[column.filled] + 1e-9
-            step = np.zeros(n_slots)
-            step[column.filled], evidence[i] = _step(column, slopes, curves, belief)
-            column.effect[:] += step[column.filled]
-            log_odds += step.take(codes)
+        for i, j in enumerate(order):
+            (slots, tree), effect = trees[j], effects[j].smooth
+            codes, means = problem.codes[j].astype(np.intp), family.mean(predictor)
+            gradient = np.bincount(codes, targets - weights * means, len(effect))
+            hessian = np.bincount(codes, weights * family.variance(means), len(effect)) + 1e-9
+            observed = effect + gradient / hessian
+            evidence[i], each = shapes(*tree, observed[slots], hessian[slots], _VARIANCES)
+            chances = belief * np.exp(evidence[i] - evidence[i].max())
+            step = np.zeros(len(effect))
+            step[slots] = chances @ each / chances.sum() - effect[slots]
+            step = np.minimum(np.maximum(step, -_LONGEST_STEP), _LONGEST_STEP)
+            predictor += step.take(codes)
+            effects[j] = Effect(effect + step, observed, hessian)
         for _ in range(10):
             belief = softmax(evidence + np.log(belief), axis=1).sum(axis=0) + _FIRST_BELIEF
-    smoothed: Floats = expit(log_odds)
-    return smoothed
+    return Smoothed(family.mean(predictor), effects)
 
 
-def _column(problem: Problem, j: int) -> _Column:
-    filled = np.flatnonzero(problem.sizes[j])
-    sizes, prior = problem.sizes[j, filled], np.eye(len(filled))
-    n = np.count_nonzero(filled < problem.n_bins[j]) * problem.ordered[j]
-    if n:
-        scores = ndtri((sizes[:n].cumsum() - sizes[:n] / 2) / sizes[:n].sum()).clip(-4, 4)
-        walk = (np.abs(scores[:, None]) + np.abs(scores) - np.abs(scores[:, None] - scores)) / 2
-        prior[:n, :n] = np.outer(scores, scores) + walk
-    jumps = np.eye(len(filled))  # a level, a special value or missing can jump by itself
-    jumps[:n, :n] = np.tri(n).T
-    return _Column(j, filled, _centred(prior, sizes), jumps, np.zeros(len(filled)))
+def _tree(column: Column) -> tuple[Ints, Tree]:
+    """Return the slot of each node, and their tree. Node 0 has a spare slot that no row is in."""
+    chain = column.scale if column.is_ordered else column.scale[:0]
+    sizes, alone = column.sizes[chain], column.sizes > 0
+    alone[chain] = False
+    scores = ndtri((sizes.cumsum() - sizes / 2) / sizes.sum()).clip(-4, 4)
+    n_below, n = int(scores.searchsorted(0)), len(chain)
+    outward = np.concatenate([np.arange(n_below)[::-1], np.arange(n_below, n)])
+    slots = np.concatenate([[len(alone)], chain[outward], alone.nonzero()[0]])
+    tree = Tree(np.zeros(len(slots), np.int64), np.ones(len(slots)), np.zeros(len(slots)))
+    tree.parents[1 : n + 1], tree.scores[1 : n + 1] = np.arange(n), scores[outward]
+    tree.parents[n_below + 1 : n_below + 2] = 0
+    tree.lengths[: n + 1] = np.abs(tree.scores - tree.scores[tree.parents])[: n + 1]
+    return slots, tree
 
 
-def _centred(covariance: Floats, weights: Floats) -> Floats:
-    """Take the weighted mean out of an effect: that part is the intercept's."""
-    shares = weights / weights.sum()
-    means = covariance @ shares
-    centred: Floats = covariance - means - means[:, None] + means @ shares
-    return centred
+def _strongest_first(
+    problem: Problem, trees: list[tuple[Ints, Tree]], residuals: Floats
+) -> list[int]:
+    """Order the columns by their own signal, so that their order in the table does not matter."""
 
+    def strength(j: int) -> float:
+        slots, tree = trees[j]
+        gradient = np.bincount(problem.codes[j], residuals, slots[0] + 1)[slots]
+        walk = tree.lengths @ subtree_sums(tree.parents, gradient) ** 2
+        return float(np.float32(walk + (tree.scores @ gradient) ** 2))
 
-def _step(column: _Column, slopes: Array, curves: Array, belief: Floats) -> tuple[Floats, Floats]:
-    """Return the move to the column's posterior mean effect, and each shape's log evidence."""
-    roots, total = np.sqrt(curves), curves.sum()
-    observed = column.effect + slopes / curves
-    level = curves @ observed / total
-    spreads, axes = np.linalg.eigh(roots[:, None] * _centred(column.prior, curves) * roots)
-    seen = ((observed - level) * roots) @ axes
-    signal = _VARIANCES[:, None] * np.maximum(spreads, 0)
-    trust = signal / (1 + signal)
-    smooth = (trust @ seen**2 - np.log1p(signal).sum(axis=1)) / 2
-
-    jumps = ((column.jumps - (column.jumps @ curves / total)[:, None]) * roots) @ axes
-    precisions = (1 - trust) @ jumps.T**2 + 1 / _JUMP_VARIANCE
-    heights = ((1 - trust) * seen) @ jumps.T / precisions
-    gains = (heights**2 * precisions - np.log(precisions * _JUMP_VARIANCE)) / 2
-    best = gains.max(axis=1)
-    places = np.exp(gains - best[:, None])
-    jumped = (heights * places / places.sum(axis=1, keepdims=True)) @ jumps
-
-    evidence = np.concatenate([smooth, smooth + best + np.log(places.mean(axis=1))])
-    means = np.concatenate([trust * seen, jumped + trust * (seen - jumped)])
-    chances = belief * np.exp(evidence - evidence.max())
-    step = level + axes @ (chances @ means / chances.sum()) / roots - column.effect
-    return step.clip(-_LONGEST_STEP, _LONGEST_STEP), evidence
+    return sorted(range(len(trees)), key=strength)[::-1]

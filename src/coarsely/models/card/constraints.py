@@ -1,0 +1,180 @@
+"""Every rule about which lines a card may have. The search knows only what they gain.
+
+- A line is a run of its column's scale, or one slot that stands alone. Levels without an order of
+  their own are put in the order of their effects.
+- At each cut the points step in the column's direction: the user's, or else that of the evidence.
+  So only a column that turns can have a line with two ends.
+- Two lines of one column are nested or apart, so that they read as one scale.
+- The owner's lines stay, and so does a line on each required column.
+"""
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+
+from coarsely.core.types import Flags, Floats, Ints
+from coarsely.models.card.moves import Runs
+from coarsely.models.card.problem import Column, Problem, Slots
+from coarsely.models.card.smoothing import Smoothed
+from coarsely.models.card.turns import scale_and_steps
+
+
+class Line(NamedTuple):
+    """One line of a card before it has points."""
+
+    conditions: Sequence[Slots]
+    run: int | None = None
+    """Its number among the possible runs. The owner's lines have none."""
+    locked: int = 0
+    """The points that the owner gave it, toward risk, or 0 to have them fitted."""
+
+    @property
+    def column(self) -> int:
+        return self.conditions[0].column
+
+
+@dataclass(frozen=True)
+class Wishes:
+    """What the user asks of the card. Columns go by their row of the codes."""
+
+    max_rules: int
+    max_points: int | None
+    """None leaves the coefficients unrounded, for a scale on which a point has a set worth."""
+    point_worth: float | None = None
+    """That worth, in the linear predictor."""
+    directions: Mapping[int, int] = field(default_factory=dict)
+    """1 if risk may only rise along a column, -1 if only fall, and 0 if it may not turn."""
+    required: Sequence[int] = ()
+    lines: Sequence[Line] = ()
+    closed: Collection[int] = ()
+    """Columns on which the search may add nothing."""
+
+
+class Constraints:
+    """The possible runs, and what each may be used for.
+
+    Attributes:
+        runs: Every line that the search may add.
+        signs: The sign that each run's points must have, or 0 for either.
+    """
+
+    def __init__(self, problem: Problem, smoothed: Smoothed, wishes: Wishes) -> None:
+        self._columns = problem.columns
+        self._wishes, self._own_signs = wishes, np.zeros(len(wishes.lines), np.int64)
+        lineups, tables = [], []
+        for j, (column, effect) in enumerate(zip(problem.columns, smoothed.effects, strict=True)):
+            scale, steps = scale_and_steps(problem, smoothed, j, wishes.directions.get(j))
+            table = _possible_runs(column, scale, steps)
+            if wishes.directions.get(j):
+                table = table[:, _borne_out(table, column.sizes[scale], effect.smooth[scale])]
+            if j in wishes.closed or not self._fit_in_own_lines(j, scale, steps):
+                table = table[:, :0]
+            lineups.append(_lineup(column, scale))
+            tables.append(table)
+        starts = np.cumsum([0, *map(len, lineups)])
+        owners = np.repeat(np.arange(len(tables)), [table.shape[1] for table in tables])
+        firsts, stops, self.signs = np.concatenate(tables, axis=1)
+        ends = firsts + starts[owners], stops + starts[owners]
+        self.runs = Runs(np.concatenate(lineups), starts, owners, *ends)
+        is_directed = np.isin(owners, [j for j, way in wishes.directions.items() if way])
+        self._stands_for_column = ~is_directed | (self.signs != 0)
+
+    def line(self, run: int) -> Line:
+        runs, column = self.runs, int(self.runs.columns[run])
+        holds = np.zeros(runs.starts[column + 1] - runs.starts[column] - 1, bool)
+        holds[runs.lineup[runs.firsts[run] : runs.stops[run]]] = True
+        return Line([Slots(column, holds[self._columns[column].leaders])], run)
+
+    def meeting_requirement(self, column: int) -> Flags:
+        """Mark the runs that put a column on the card. With a direction, only a cut does."""
+        marked: Flags = (self.runs.columns == column) & self._stands_for_column
+        return marked
+
+    def allowed(self, lines: Sequence[Line], chosen: Ints) -> tuple[Flags, Flags]:
+        """Mark which of the chosen runs may be added, and which may replace each line."""
+        crossing = np.zeros((len(chosen), len(lines)), bool)
+        columns = self.runs.columns[chosen]
+        for place, line in enumerate(lines):
+            if len(line.conditions) == 1 and len(own := (columns == line.column).nonzero()[0]):
+                crossing[own, place] = self._crosses(line.conditions[0], chosen[own])
+        n_crossed = crossing.sum(axis=1)
+        replaces = crossing == n_crossed[:, None]
+        replaces[:, : len(self._wishes.lines)] = False
+        for column in self._wishes.required:
+            meets = self.meeting_requirement(column)
+            places = [
+                place
+                for place, line in enumerate(lines)
+                if line.column == column and (line.run is None or meets[line.run])
+            ]
+            if len(places) == 1:
+                replaces[:, places[0]] &= meets[chosen]
+        return (n_crossed == 0) & (len(lines) < self._wishes.max_rules), replaces
+
+    def signs_hold(self, lines: Sequence[Line], points: Floats | Ints) -> bool:
+        """Whether every column to which the search added a line keeps its directions."""
+        searched = {line.column for line in lines if line.run is not None}
+        return all(
+            points[i] * (self._own_signs[i] if line.run is None else self.signs[line.run]) >= 0
+            for i, line in enumerate(lines)
+            if line.column in searched
+        )
+
+    def _crosses(self, condition: Slots, chosen: Ints) -> Flags:
+        """Mark the runs that share some slots with a condition, where neither has all of them."""
+        start, stop = self.runs.starts[condition.column : condition.column + 2]
+        inside = np.zeros(stop - start, np.int64)
+        condition.holds[self.runs.lineup[start : stop - 1]].cumsum(out=inside[1:])
+        firsts, stops = self.runs.firsts[chosen] - start, self.runs.stops[chosen] - start
+        common = inside[stops] - inside[firsts]
+        column = self._columns[condition.column]
+        in_use = inside[len(column.scale) + len(column.lone)]
+        crosses: Flags = (common > 0) & (common < np.minimum(stops - firsts, in_use))
+        return crosses
+
+    def _fit_in_own_lines(self, column: int, scale: Ints, steps: Ints) -> bool:
+        """Note the signs that the owner's lines on a column need, and say if they can have them."""
+        for i, line in enumerate(self._wishes.lines):
+            if line.column == column and len(line.conditions) == 1:
+                needed = set(np.diff(line.conditions[0].holds[scale].astype(int)) * steps)
+                needed = (needed | {np.sign(line.locked)}) - {0}
+                if len(needed) > 1:
+                    return False
+                self._own_signs[i] = sum(needed)
+        return True
+
+
+def _lineup(column: Column, scale: Ints) -> Ints:
+    """Line up the scale, the slots that stand alone, the unusable ones, and a spare place."""
+    unusable = np.ones(len(column.sizes) + 1, bool)
+    unusable[scale] = unusable[column.lone] = False
+    return np.concatenate([scale, column.lone, unusable.nonzero()[0]])
+
+
+def _possible_runs(column: Column, scale: Ints, steps: Ints) -> Ints:
+    """Return three rows: where each run starts and stops in the lineup, and its sign."""
+    n, n_lone = len(scale), len(column.lone)
+    cuts = np.arange(1, n)
+    below, above = np.array([0 * cuts, cuts, -steps]), np.array([cuts, 0 * cuts + n, steps])
+    if not n_lone:  # either side of a cut says the same, so say it of the smaller
+        sizes = column.sizes[scale]
+        tables = [np.where(sizes.cumsum()[:-1] <= sizes.sum() / 2, below, above)]
+    else:
+        lone = np.arange(n, n + n_lone)
+        tables = [below, above, np.array([lone, lone + 1, 0 * lone])]
+        tables += [np.array([[0], [n], [0]])] * (n > 0 and n_lone > 1)
+    if not steps.all():
+        first, last = np.triu(steps[:, None] != steps).nonzero()
+        tables.append(np.array([first + 1, last + 1, np.sign(steps[first] - steps[last])]))
+    return np.concatenate(tables, axis=1)
+
+
+def _borne_out(runs: Ints, sizes: Floats, effect: Floats) -> Flags:
+    """Mark the runs whose sign holds on the scale itself, and not only against special values."""
+    firsts, stops, signs = runs
+    excess = np.append(0, (sizes * (effect - sizes @ effect / (sizes.sum() or 1))).cumsum())
+    inside = excess.take(stops, mode="clip") - excess.take(firsts, mode="clip")
+    holds: Flags = signs * inside >= 0
+    return holds

@@ -1,0 +1,137 @@
+"""Where a card may cut a column of numbers: near quantiles, out in the tails, and at cliffs."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import xlogy
+
+from coarsely.binning.bins import ColumnBins, NumberBins
+from coarsely.binning.levels import RARE_ROWS
+from coarsely.core.types import Floats, Ints
+from coarsely.counts.codes import isolated_codes
+from coarsely.counts.cuts import Distinct, quantile_boundaries, short_decimals
+from coarsely.counts.dataset import Dataset
+from coarsely.counts.grid import NO_VALUES
+
+_BINS = 32
+_CLIFF_LOG_ODDS, _CLIFF_Z = 1.0, 5.0
+_CLIFF_GAIN = 12.0
+"""The log-likelihood that a cut inside a bin must add. The best of noise adds about 3."""
+_TRIED_CUTS = 100
+
+
+class Outline(NamedTuple):
+    """What a sample shows of a column of numbers."""
+
+    cuts: Floats
+    ends: Floats
+    """The lowest and the highest finite amount."""
+    codes: Floats
+    n_values: int
+
+    @property
+    def is_flag(self) -> bool:
+        return self.n_values == 2 and self.ends.tolist() == [0, 1]
+
+
+def outline(column: Distinct, *, find_codes: bool) -> Outline:
+    """Cut near the quantiles, each time at the shortest decimal between the middles of two bins.
+
+    A value that fills a bin by itself stays alone. A cut beyond each end keeps infinities apart.
+    """
+    codes = isolated_codes(column) if find_codes else NO_VALUES
+    values, weights = column
+    if len(codes):
+        amounts = ~np.isin(values, codes)
+        values, weights = values[amounts], weights[amounts]
+    if not len(values):
+        return Outline(NO_VALUES, np.full(2, np.nan), codes, 0)
+    opening = _with_tails(quantile_boundaries(weights, _BINS), weights)
+    bounds = np.concatenate([[0], opening, [len(values)]])
+    middles, alone = (bounds[:-1] + bounds[1:] - 1) // 2, bounds[1:] - bounds[:-1] == 1
+    exact = alone[:-1] | alone[1:]
+    lows, highs = np.where(exact, opening - 1, middles[:-1]), np.where(exact, opening, middles[1:])
+    low, high = float(values[0]), float(values[-1])
+    margin = max(abs(low), abs(high)) / 4 or 1.0
+    cuts = short_decimals(
+        np.concatenate([[low - margin], values[lows], [high]]),
+        np.concatenate([[low], values[highs], [high + margin]]),
+    )
+    return Outline(cuts[np.isfinite(cuts)], np.array([low, high]), codes, len(values))
+
+
+def _with_tails(opening: Ints, weights: Floats) -> Ints:
+    """Halve each end bin again and again, while the outer half would not be rare."""
+    total = weights.sum()
+    if len(weights) <= _BINS or total < 2 * _BINS * RARE_ROWS:
+        return opening
+    tails = total / _BINS / 2 ** np.arange(1, math.log2(total / _BINS / RARE_ROWS))
+    below = weights[: opening[0] + 1].cumsum().searchsorted(tails) + 1
+    above = len(weights) - 1 - weights[: opening[-1] - 1 : -1].cumsum().searchsorted(tails)
+    return np.union1d(opening, np.append(below[below < opening[0]], above[above > opening[-1]]))
+
+
+def cliff_cuts(data: Dataset, columns: Mapping[int, ColumnBins]) -> dict[int, Floats]:
+    """Find the exact places where risk leaps, as it does at a limit set by policy.
+
+    Quantiles know nothing of the labels, so such a place is usually inside a bin. Each bin beside
+    a leap is counted again between round numbers, and cut where that clearly fits better.
+    """
+    numbers = {j: own for j, own in columns.items() if isinstance(own, NumberBins)}
+    specials = [numbers[j].specials if j in numbers else own for j, own in enumerate(data.specials)]
+    effect = data.weighting.design_effect
+    steep = {j: _beside_leaps(own, effect) for j, own in numbers.items()}
+    grids = {
+        j: np.unique(np.concatenate([_round_numbers(*span) for span in spans]))
+        for j, spans in steep.items()
+        if len(spans)
+    }
+    found = {}
+    for j, table in replace(data, specials=specials).count(grids).items():
+        cuts = []
+        for first, last in np.searchsorted(grids[j], steep[j]):
+            cuts += _best_cut(grids[j][first + 1 : last], table[first + 1 : last + 1] / effect)
+        if cuts:
+            found[j] = np.array(cuts)
+    return found
+
+
+def _beside_leaps(bins: NumberBins, design_effect: float) -> Floats:
+    """Return the two ends of each bin whose event rate is far from a neighbour's."""
+    counts = bins.counts[1 : bins.n_bins - 1] / design_effect + 0.5
+    log_odds, variances = np.log(counts[:, 1] / counts[:, 0]), (1 / counts).sum(axis=1)
+    least = np.maximum(_CLIFF_LOG_ODDS, _CLIFF_Z * np.sqrt(variances[1:] + variances[:-1]))
+    leaps = np.flatnonzero(np.abs(log_odds[1:] - log_odds[:-1]) > least)
+    if not len(leaps):
+        return NO_VALUES
+    return bins.cuts[np.union1d(leaps, leaps + 1)[:, None] + [0, 1]]
+
+
+def _round_numbers(low: float, high: float) -> Floats:
+    """Return both ends, and between them 100 to 1,000 multiples of a power of ten."""
+    if not 1e-9 * max(abs(low), abs(high), 1e-200) < high / 2 - low / 2 < 1e300:
+        return np.array([low, high])
+    digits = -math.floor(math.log10((high - low) / _TRIED_CUTS))
+    step = 10.0**-digits
+    inner = (np.arange(math.ceil(low / step), high / step) * step).round(digits)
+    return np.concatenate([[low], inner[(low < inner) & (inner < high)], [high]])
+
+
+def _best_cut(cuts: Floats, counts: Floats) -> list[float]:
+    """Of the cuts between these cells that fit about as well as any, take the roundest."""
+    below, whole = counts.cumsum(axis=0)[:-1], counts.sum(axis=0)
+    gains = _log_likelihood(below) + _log_likelihood(np.maximum(whole - below, 0))
+    gains -= _log_likelihood(whole)
+    if gains.max(initial=0) < _CLIFF_GAIN:
+        return []
+    good = cuts[gains >= gains.max() - 1]
+    return list(short_decimals(np.nextafter(good[:1], -np.inf), good[-1:]))
+
+
+def _log_likelihood(counts: Floats) -> Floats:
+    rows = counts.sum(axis=-1)
+    fitted: Floats = xlogy(counts, counts).sum(axis=-1) - xlogy(rows, rows)
+    return fitted
