@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from coarsely.core.types import Floats
+from coarsely.core.types import Array, Floats
 from coarsely.models.families import Binomial, Family
 
 _MOST_STEPS = 100
@@ -39,7 +39,8 @@ class Regression(NamedTuple):
     def fit(self, start: Floats, prior: Prior, tolerance: float) -> Fit:
         """Find the posterior mode, stopping when a step would save under `tolerance`."""
         family, design, weights, targets = self
-        coef, step, loss = start, np.zeros(len(start)), np.inf
+        step: Array = np.zeros(len(start))
+        coef, loss = start, np.inf
         for _ in range(_MOST_STEPS):
             trial = coef + step
             predictor, pull = design @ trial, prior.precision @ (trial - prior.mean)

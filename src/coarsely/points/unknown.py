@@ -34,7 +34,8 @@ def unknown_slots(bins: ColumnBins, design_effect: float = 1.0) -> Flags:
         unknown[:n] &= [not group for group in bins.groups]
     else:  # a thin range takes after its neighbours
         unknown[:n] = n == 1 and unknown[0]
-    return unknown & (sizes < sizes.max())
+    unknown &= sizes < sizes.max()
+    return unknown
 
 
 def with_unknown_points(

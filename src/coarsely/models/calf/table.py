@@ -139,7 +139,10 @@ class TableCalf(CardModel):
         }
         model = replace(model, link=link_for_totals(totals, counts / effect))
         self._keep(
-            model, Training(used, totals, counts, left_out, find_leaks(schema, bins)), data, X
+            model,
+            Training(used, totals, counts, left_out, find_leaks(schema, bins, effect)),
+            data,
+            X,
         )
         return self
 

@@ -21,8 +21,8 @@ from coarsely.data.outcome import Outcome
 from coarsely.data.rows import Part
 from coarsely.data.schema import Schema
 from coarsely.data.specials import SpecialValues, special_lists, stated_columns
-from coarsely.models.card.cutting import Outline, cliff_cuts, outline
-from coarsely.models.card.problem import Column, Problem, Slots, meeting
+from coarsely.models.card.cutting import Outline, cliff_cuts, outline, with_outer_cuts
+from coarsely.models.card.problem import Column, Problem, Slots, meeting, slot_sums
 from coarsely.models.families import Family
 from coarsely.points.conditions import Among, Condition, bins_for
 from coarsely.points.model import PointsModel
@@ -80,7 +80,7 @@ class Coded:
         )
         weights /= self.design_effect
         columns = [
-            Column.of(bins, np.bincount(slots, weights, len(bins.counts)), self.design_effect)
+            Column.of(bins, slot_sums(slots, weights, len(bins.counts)), self.design_effect)
             for slots, bins in zip(codes, self.bins.values(), strict=True)
         ]
         return Problem(family, codes, weights, labels * weights, columns, n_jobs)
@@ -117,6 +117,8 @@ def code_columns(
     stated = stated_columns(schema, special_values)
     again = [j for j, own in outlines.items() if len(own.codes) and j in stated]
     outlines |= data.map_sample(partial(outline, find_codes=False), again)
+    mixed = [j for j, own in outlines.items() if own.n_values > len(own.cuts) + 1]
+    outlines |= with_outer_cuts({j: o for j, o in outlines.items() if schema.kinds[j] == "number"})
 
     bins: dict[int, ColumnBins] = {}
     rare_levels: dict[Name, set[str]] = {}
@@ -130,8 +132,7 @@ def code_columns(
         rare_levels[schema.names[j]] = set(levels.keys).difference(listed.slot_of)
 
     bins, parts = _counted(data, dict(sorted(bins.items())))
-    long = {j: bins[j] for j, own in outlines.items() if own.n_values > len(own.cuts)}
-    if cliffs := cliff_cuts(data, long):
+    if cliffs := cliff_cuts(data, {j: bins[j] for j in mixed}):
         for j, cuts in cliffs.items():
             finer = outlines[j]._replace(cuts=np.union1d(outlines[j].cuts, cuts))
             bins[j] = _number_bins(schema.kinds[j], finer, data.specials[j], asked.get(j, []))
@@ -141,7 +142,7 @@ def code_columns(
 
 def _number_bins(kind: Kind, seen: Outline, specials: Floats, asked: list[Condition]) -> NumberBins:
     assert kind != "category"
-    cuts = seen.cuts if kind == "number" else seen.cuts[1:-1]  # only a number can be infinite
+    cuts = seen.cuts
     if kind == "number" and len(seen.codes):
         specials = np.union1d(specials, seen.codes)
     own = bins_for(asked, kind) if asked else None

@@ -12,7 +12,7 @@ from coarsely.binning.bins import ColumnBins, NumberBins
 from coarsely.binning.levels import RARE_ROWS
 from coarsely.core.types import Floats, Ints
 from coarsely.counts.codes import isolated_codes
-from coarsely.counts.cuts import Distinct, quantile_boundaries, short_decimals
+from coarsely.counts.cuts import Distinct, outer_cuts, quantile_boundaries, short_decimals
 from coarsely.counts.dataset import Dataset
 from coarsely.counts.grid import NO_VALUES
 
@@ -40,7 +40,7 @@ class Outline(NamedTuple):
 def outline(column: Distinct, *, find_codes: bool) -> Outline:
     """Cut near the quantiles, each time at the shortest decimal between the middles of two bins.
 
-    A value that fills a bin by itself stays alone. A cut beyond each end keeps infinities apart.
+    A value that fills a bin by itself stays alone.
     """
     codes = isolated_codes(column) if find_codes else NO_VALUES
     values, weights = column
@@ -54,13 +54,17 @@ def outline(column: Distinct, *, find_codes: bool) -> Outline:
     middles, alone = (bounds[:-1] + bounds[1:] - 1) // 2, bounds[1:] - bounds[:-1] == 1
     exact = alone[:-1] | alone[1:]
     lows, highs = np.where(exact, opening - 1, middles[:-1]), np.where(exact, opening, middles[1:])
-    low, high = float(values[0]), float(values[-1])
-    margin = max(abs(low), abs(high)) / 4 or 1.0
-    cuts = short_decimals(
-        np.concatenate([[low - margin], values[lows], [high]]),
-        np.concatenate([[low], values[highs], [high + margin]]),
-    )
-    return Outline(cuts[np.isfinite(cuts)], np.array([low, high]), codes, len(values))
+    return Outline(short_decimals(values[lows], values[highs]), values[[0, -1]], codes, len(values))
+
+
+def with_outer_cuts(outlines: Mapping[int, Outline]) -> dict[int, Outline]:
+    """Add a cut beyond each end of the finite values, which keeps infinities apart."""
+    lows, highs = np.reshape([own.ends for own in outlines.values()], (-1, 2)).T
+    widened = {}
+    for (j, own), below, above in zip(outlines.items(), *outer_cuts(lows, highs), strict=True):
+        cuts = np.concatenate([[below], own.cuts, [above]])
+        widened[j] = own._replace(cuts=cuts[~np.isnan(cuts)])
+    return widened
 
 
 def _with_tails(opening: Ints, weights: Floats) -> Ints:
@@ -101,13 +105,13 @@ def cliff_cuts(data: Dataset, columns: Mapping[int, ColumnBins]) -> dict[int, Fl
 
 def _beside_leaps(bins: NumberBins, design_effect: float) -> Floats:
     """Return the two ends of each bin whose event rate is far from a neighbour's."""
-    counts = bins.counts[1 : bins.n_bins - 1] / design_effect + 0.5
+    counts = bins.counts[: bins.n_bins] / design_effect + 0.5
     log_odds, variances = np.log(counts[:, 1] / counts[:, 0]), (1 / counts).sum(axis=1)
     least = np.maximum(_CLIFF_LOG_ODDS, _CLIFF_Z * np.sqrt(variances[1:] + variances[:-1]))
     leaps = np.flatnonzero(np.abs(log_odds[1:] - log_odds[:-1]) > least)
     if not len(leaps):
         return NO_VALUES
-    return bins.cuts[np.union1d(leaps, leaps + 1)[:, None] + [0, 1]]
+    return bins.edges[np.unique([leaps, leaps + 1])[:, None] + [0, 1]]
 
 
 def _round_numbers(low: float, high: float) -> Floats:

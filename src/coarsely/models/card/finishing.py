@@ -146,7 +146,8 @@ class Finisher:
 
 def _whole(values: Floats) -> Ints:
     """Round, but never to 0: a line keeps its sign."""
-    return (np.where(values < 0, -1, 1) * np.rint(np.abs(values)).clip(1)).astype(np.int64)
+    sizes = np.rint(np.abs(values)).clip(1).astype(np.int64)
+    return np.where(values < 0, -sizes, sizes)
 
 
 def _intercept(card: Card, slope: float) -> float:

@@ -17,7 +17,8 @@ def join_alike(bins: ColumnBins, conditions: Flags) -> ColumnBins:
     joined: ColumnBins
     others, sizes = len(bins.counts) - bins.n_bins, bins.counts[: bins.n_bins].sum(axis=1)
     if isinstance(bins, NumberBins):
-        kept, filled = np.diff(conditions[:, : bins.n_bins]).any(axis=0), sizes.nonzero()[0]
+        kept = np.count_nonzero(np.diff(conditions[:, : bins.n_bins]), axis=0) > 0
+        filled = sizes.nonzero()[0]
         kept[filled[quantile_boundaries(sizes[filled], _KEPT)] - 1] = True
         edges = bins.edges[np.concatenate([[True], kept, [True]])]
         edges[[0, -1]] = np.fmin.reduce(edges), np.fmax.reduce(edges)

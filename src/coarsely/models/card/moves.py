@@ -82,7 +82,7 @@ def find_offers(problem: Problem, runs: Runs, targets: Floats, rows: Rows, fit: 
 
     tasks = spans(len(codes), max(1, _TASK_VALUES // codes.shape[1]))
     map_threads(add_up, tasks, problem.n_jobs, codes.size)
-    inverse = np.linalg.inv(fit.hessian)
+    inverse: Array = np.linalg.inv(fit.hessian)
     solved, masses = hessian @ inverse, rows.patterns.counts[:, 0] @ shared
     complements = _complements(runs.firsts, runs.stops, hessian, solved, masses)
     gradients = gradient[runs.stops] - gradient[runs.firsts]

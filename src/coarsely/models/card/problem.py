@@ -66,6 +66,11 @@ class Problem:
     n_jobs: int | None
 
 
+def slot_sums(codes: Array, amounts: Floats, n_slots: int) -> Floats:
+    """Add up an amount over the rows in each slot of one column."""
+    return np.bincount(codes, amounts, n_slots).astype(np.float64, copy=False)
+
+
 def meeting(codes: Array, conditions: Sequence[Slots]) -> Flags:
     """Mark the rows that meet all of the conditions."""
     met: Flags = np.logical_and.reduce([holds.take(codes[j]) for j, holds in conditions])

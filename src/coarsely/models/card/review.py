@@ -26,20 +26,22 @@ _LEAK_SHARE, _LEAK_STRAYS = 0.6, 0.002
 _LEAK_ROWS, _MANY_ROWS = 10, 200
 
 
-def find_leaks(schema: Schema, columns: Mapping[int, ColumnBins]) -> tuple[Name, ...]:
+def find_leaks(
+    schema: Schema, columns: Mapping[int, ColumnBins], design_effect: float = 1.0
+) -> tuple[Name, ...]:
     """Name, and warn of, columns that give away nearly every row's class, or most events."""
-    leaks = tuple(schema.names[j] for j, bins in columns.items() if _separates(bins))
+    leaks = tuple(schema.names[j] for j, bins in columns.items() if _separates(bins, design_effect))
     if leaks:
         warnings.warn(leak_text(leaks), CoarselyWarning, stacklevel=3)
     return leaks
 
 
-def _separates(bins: ColumnBins) -> bool:
-    totals = bins.counts.sum(axis=0)
+def _separates(bins: ColumnBins, design_effect: float) -> bool:
+    totals = bins.counts.sum(axis=0) / design_effect
     if totals.min() < _LEAK_ROWS:
         return False
     n_ranges = bins.n_bins if isinstance(bins, NumberBins) else 0
-    shares = bins.counts / totals
+    shares = bins.counts / design_effect / totals
     below = np.vstack([[0, 0], shares[:n_ranges].cumsum(axis=0)])
     above, alone = below[-1] - below, shares[n_ranges:]
     apart = (np.abs(below @ [1, -1]) + np.abs(above @ [1, -1])).max() + np.abs(

@@ -168,8 +168,8 @@ class Scorecard(CardModel):
         unused |= dict.fromkeys(coded.identifiers, IDENTIFIER)
         unused |= dict.fromkeys({*excluded, *own.dropped} - {*finisher.bins}, "excluded by request")
         left_out = {schema.names[j]: unused[j] for j in sorted(unused)}
-        training = Training(finisher.bins, totals, counts, left_out, find_leaks(schema, coded.bins))
-        self._keep(model, training, data, X)
+        leaks = find_leaks(schema, coded.bins, coded.design_effect)
+        self._keep(model, Training(finisher.bins, totals, counts, left_out, leaks), data, X)
         return self
 
     def _credit_scale(self) -> CreditScale | None:

@@ -17,8 +17,8 @@ from coarsely.models.newton import Fit, Prior
 _LEAST_GAIN = 0.1
 """The log-likelihood of the smoothed targets that any change must add."""
 
-_LEAST_CARD_GAIN = 3.0
-"""What the searched lines must add together. Smoothing seldom leaves this much of noise."""
+_LEAST_CARD_GAIN = 5.0
+"""What the searched lines must add together. About one table of noise in 100 leaves this much."""
 
 _LEAST_EVIDENCE = 0.5
 """What a new line must add on the labels themselves: as much as a useless one does on average."""

@@ -13,7 +13,7 @@ import numpy as np
 from scipy.special import ndtri, softmax
 
 from coarsely.core.types import Floats, Ints
-from coarsely.models.card.problem import Column, Problem
+from coarsely.models.card.problem import Column, Problem, slot_sums
 from coarsely.models.card.walk import Tree, shapes, subtree_sums
 
 _VARIANCES = np.array([0, 0.1, 0.2, 0.4, 0.8, 1.6, 3.2]) ** 2 / 2
@@ -50,8 +50,8 @@ def smooth(problem: Problem) -> Smoothed:
         for i, j in enumerate(order):
             (slots, tree), effect = trees[j], effects[j].smooth
             codes, means = problem.codes[j].astype(np.intp), family.mean(predictor)
-            gradient = np.bincount(codes, targets - weights * means, len(effect))
-            hessian = np.bincount(codes, weights * family.variance(means), len(effect)) + 1e-9
+            gradient = slot_sums(codes, targets - weights * means, len(effect))
+            hessian = slot_sums(codes, weights * family.variance(means), len(effect)) + 1e-9
             observed = effect + gradient / hessian
             evidence[i], each = shapes(*tree, observed[slots], hessian[slots], _VARIANCES)
             chances = belief * np.exp(evidence[i] - evidence[i].max())
@@ -88,7 +88,7 @@ def _strongest_first(
 
     def strength(j: int) -> float:
         slots, tree = trees[j]
-        gradient = np.bincount(problem.codes[j], residuals, slots[0] + 1)[slots]
+        gradient = slot_sums(problem.codes[j], residuals, slots[0] + 1)[slots]
         walk = tree.lengths @ subtree_sums(tree.parents, gradient) ** 2
         return float(np.float32(walk + (tree.scores @ gradient) ** 2))
 
