@@ -51,8 +51,8 @@ def finite_range(values: Floats) -> tuple[float, float]:
     """Return the lowest and the highest finite value, or (inf, -inf) if there is none."""
     low, high = np.inf, -np.inf
     for rows in spans(len(values), _CACHED_VALUES):
-        run = np.ascontiguousarray(values[rows])  # NumPy vectorises only over adjacent values
-        ends = np.fmin.reduce(run), np.fmax.reduce(run)
+        run = values[rows]  # short enough that the second pass finds it in the cache
+        ends = np.minimum.reduce(run), np.maximum.reduce(run)
         if not (math.isfinite(ends[0]) and math.isfinite(ends[1])):
             run = run[np.isfinite(run)]
             ends = run.min(initial=np.inf), run.max(initial=-np.inf)

@@ -87,7 +87,7 @@ def drifts(values: Floats, *, in_volatility: bool = True) -> bool:
     values = values / max(-values.min(), values.max(), 1e-300)  # the squares must not overflow
     values -= values.mean()
     squares = max(float(values @ values), 1e-300)
-    slope = np.clip(values[1:] @ values[:-1] / squares, -1, 1)
+    slope = min(max(float(values[1:] @ values[:-1]) / squares, -1.0), 1.0)
     spread = np.sqrt(squares / len(values) * max(1 - slope**2, 1e-12))
     runs = _error_sums(frozen(values, np.float64), slope, 1 / spread)[: 1 + in_volatility]
     runs -= runs.mean(axis=1, keepdims=True)

@@ -127,16 +127,17 @@ def _rotations(windows: Windows, units: Factor, period: int, count: int, seed: i
     """Rotate the source within each unit by a random share of its length, in whole cycles.
 
     The windows of one unit and one phase of the cycle make a ring. From lane to lane, a ring turns
-    on by about the golden section of its length, which spreads the lanes evenly around it.
+    on by about the golden section of its length, which spreads the lanes evenly around it, or
+    else by one cycle.
     """
     rings = units
     if period > 1:
         rings = joint([units, Factor(windows.times % period, period)], len(windows))
     members, sizes = rings.order(), np.bincount(rings.codes)
     unit_of_ring = units.codes[members[np.cumsum(sizes) - sizes]]
-    # The phases of a unit must turn together, so they cannot each take their own golden steps.
-    n_lanes = 1 if period > 1 else min(_LANES, count + 8, len(windows) // len(sizes))
-    steps = _golden_steps(sizes)
+    n_lanes = min(_LANES, count + _FEW_RINGS, len(windows) // len(sizes))
+    # The phases of a unit must turn together, though their rings may differ in length.
+    steps = _golden_steps(sizes) if period == 1 else np.minimum(sizes - 1, 1)
 
     def offsets(number: int) -> Ints:
         shares = np.random.default_rng([seed, number]).random(units.radix)[unit_of_ring]
