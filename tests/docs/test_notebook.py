@@ -38,7 +38,7 @@ RESULTS = {
     "frequency": (lambda X: co.selection_frequency(co.Calf(), X, Y, n_resamples=4), "column", NAME),
     "shuffles": (lambda X: co.permutation_test(co.Calf(), X, Y, n_permutations=3), "auc", "0.25"),
     "evaluate": (lambda X: co.evaluate(co.Calf(), X, Y), "observed", "True"),
-    "transfer entropy": (lambda X: flow().fit(X), "transfer_entropy_", "0.05"),
+    "transfer entropy": (lambda X: flow().fit(X), "transfer_entropy_", "p ≤ 0.05"),
     "self entropy": (lambda X: co.DiscreteSelfEntropy([0], c=2).fit(X), "self_entropy_", "599"),
     "bin_sensitivity": (lambda X: co.bin_sensitivity(flow(), X, [2, 3]), "null_level", "3"),
     "delay_scan": (lambda X: co.delay_scan(flow(), X, [1, 2]), "delay", "2"),

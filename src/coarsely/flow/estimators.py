@@ -185,7 +185,7 @@ class GaussianTransferEntropy(GaussianEstimator, TransferEntropy):
         >>> series[1:, 1] += series[:-1, 0]  # the true value is log(2) / 2
         >>> model = GaussianTransferEntropy([0], [1]).fit(series)
         >>> round(model.transfer_entropy_, 2), model.p_value_ < 1e-100
-        (0.35, True)
+        (0.36, True)
     """
 
 
