@@ -9,22 +9,14 @@ import polars.selectors as cs
 from coarsely.core.errors import InputError
 from coarsely.core.threads import map_threads
 from coarsely.core.types import Kind
-from coarsely.data.levels import BLANKS, TEXT_GAPS, TRUTHS, joined_levels, stray_word
+from coarsely.data.levels import BLANKS, NUMBER_GAPS, TEXT_GAPS, TRUTHS, joined_levels, stray_word
 from coarsely.data.schema import Notation, Schema
 from coarsely.data.written import unit_advice
 from coarsely.data.written_dates import CLOCK_START, DATE_START, date_readings, durations
 from coarsely.data.written_numbers import number_readings
 from coarsely.files.cells import LINE
 from coarsely.files.options import ReadOptions
-from coarsely.files.plain import (
-    PlainNumbers,
-    are_codes,
-    is_exact,
-    is_gap,
-    narrowed,
-    read_plain,
-    without_nan,
-)
+from coarsely.files.plain import PlainNumbers, are_codes, from_parser, narrowed, read_plain
 
 _WAYS = {"decimal": ("point", "comma"), "dates": ("dmy", "mdy")}
 _TRUTHS = {"true": True, "false": False}
@@ -82,8 +74,10 @@ class ColumnTyper:
             given = words.cast(pl.String).str.strip_chars(BLANKS).is_in(self._missing)
             table = table.with_columns(pl.when(~given).then(words))
         columns = table.to_dict()
-        if self._separator is not None:  # the numbers that were parsed with the rows
-            columns |= {s.name: self._parsed(s) for s in table}
+        for parsed in [s for s in table if self._separator and s.dtype != pl.String]:
+            columns[parsed.name] = from_parser(parsed)
+            if parsed.dtype == pl.Float64:
+                self._show(parsed.name, "point")
         texts = [s for s in columns.values() if s.dtype == pl.String]
         if self._schema:
             texts = [s for s in texts if kinds[s.name] != "category"]
@@ -100,13 +94,6 @@ class ColumnTyper:
             table = table.with_columns(pl.when(~coded).then(cs.numeric()))
         return table
 
-    def _parsed(self, column: pl.Series) -> pl.Series:
-        if column.dtype == pl.Float64:
-            self._show(column.name, "point")
-            return without_nan(column)
-        is_long = column.dtype == pl.Int64 and not is_exact(column)
-        return column.cast(pl.String) if is_long else column
-
     def _read(
         self, cells: pl.Series, survey: PlainNumbers | pl.Series, kind: Kind | None
     ) -> pl.Series | _Readings:
@@ -118,7 +105,7 @@ class ColumnTyper:
         sample = survey.gather_every(len(survey) // 1000 + 1)
         if kind != "category" and (kind or sample.str.contains(_NOT_A_NAME).any()):
             table = pl.DataFrame({"cell": survey, "text": survey.str.strip_chars(BLANKS)})
-            table = table.filter(~is_gap(table["text"]))
+            table = table.filter(~table["text"].str.to_lowercase().is_in(NUMBER_GAPS))
             if kind != "date" and (values := _one_way(table["text"], kind)) is not None:
                 return _mapped(cells, table["cell"], values)
             if (readings := self._spelled(cells, table, kind)) is not None:

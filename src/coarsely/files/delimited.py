@@ -102,7 +102,9 @@ class TextGrid:
             ends, n_lines, n_cells = found
             for i in np.flatnonzero(n_cells > width):  # empty cells at a row's end do no harm
                 row = content[ends[i] : ends[i + 1]].translate(None, b" \r\n")
-                n_cells[i] -= min(n_cells[i] - width, len(row) - len(row.rstrip(header[1:2])))
+                n_cells[i] -= min(
+                    n_cells[i] - width, len(row) - len(row.rstrip(self._mark.encode()))
+                )
             content, rest = content[: ends[-1]], content[ends[-1] :]
             if n_lines[-1] > len(n_cells):  # a line break in a cell is the same on any system
                 content = content.replace(b"\r\n", b"\n")
@@ -122,10 +124,8 @@ class TextGrid:
                     run = re.sub(r'(\\)\\|\\(")', r"\1\2\2", run) if self._escaped else run
                     yield [run.removesuffix("\n").encode(), b"\n"]
                 return
-            stream, buffer = (
-                cast(io.BufferedIOBase, self._stream),
-                memoryview(bytearray(BLOCK_BYTES)),
-            )
+            stream = cast(io.BufferedIOBase, self._stream)
+            buffer = memoryview(bytearray(BLOCK_BYTES))  # one for all, to spare fresh memory
             stream.seek(0)
             stream.seek(len(BOM_UTF8) * (stream.read(len(BOM_UTF8)) == BOM_UTF8))
             for _ in range(first_line - 1):
@@ -174,9 +174,8 @@ def _find_rows(content: bytes, separator: str, quote: str | None) -> tuple[Array
         if (beside & ~(inside | quotes | marks | _packed(breaks | (codes == ord("\r"))))).any():
             return ()
         parts = np.unpackbits((marks & ~inside).view(np.uint8), bitorder="little")
-        n_lines = np.flatnonzero(
-            inside[line_ends >> 6] >> (line_ends & 63).view(np.uint64) & 1 == 0
-        )
+        in_cell = inside[line_ends // 64] >> (line_ends % 64).view(np.uint64) & 1
+        n_lines = np.flatnonzero(in_cell == 0)
     ends = line_ends[n_lines] + 1
     counter = np.uint16 if np.diff(ends).max(initial=0) < 2**16 else np.uint32
     n_parts = np.add.reduceat(parts[: ends[-1]].view(np.uint8), ends[:-1], dtype=counter)

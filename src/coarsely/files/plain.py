@@ -31,6 +31,13 @@ def plain_type(sample: str) -> type[pl.DataType]:
     return pl.Int64 if _INTEGERS.fullmatch(sample) else pl.String
 
 
+def from_parser(numbers: pl.Series) -> pl.Series:
+    """Finish a column that was parsed as its `plain_type`. Very long integers are text again."""
+    if numbers.dtype == pl.Float64:
+        return _without_nan(numbers)
+    return numbers if _is_exact(numbers) else numbers.cast(pl.String)
+
+
 def read_plain(cells: pl.Series, *, guessing: bool) -> PlainNumbers | None:
     """Read text as bare numbers. When `guessing`, codes and empty columns are not numbers."""
     first = [cell for cell in cells.head(50).to_list() if cell and cell.lower() not in NUMBER_GAPS]
@@ -44,13 +51,14 @@ def read_plain(cells: pl.Series, *, guessing: bool) -> PlainNumbers | None:
         texts, sample = texts.str.replace(",", ".", literal=True), sample.replace(",", ".")
     if sample and _INTEGERS.fullmatch(sample + "\n"):
         integers = texts.cast(pl.Int64, strict=False)
-        if integers.null_count() == cells.null_count() and is_exact(integers):
+        if integers.null_count() == cells.null_count() and _is_exact(integers):
             return None if guessing and are_codes(texts, integers) else PlainNumbers(integers, None)
     floats = texts.cast(pl.Float64, strict=False)
-    unread = floats.null_count() > cells.null_count()
-    if unread and not is_gap(cells.filter(floats.is_null()).unique().str.strip_chars(BLANKS)).all():
-        return None
-    floats = without_nan(floats)
+    if floats.null_count() > cells.null_count():
+        unread = cells.filter(floats.is_null()).unique().drop_nulls()
+        if not all(cell.strip(BLANKS).lower() in NUMBER_GAPS for cell in unread):
+            return None
+    floats = _without_nan(floats)
     mark: DecimalMark = "comma" if comma else "point"
     if _FRACTION.search("\n".join(sample.split())):
         return PlainNumbers(floats, mark)
@@ -64,15 +72,11 @@ def read_plain(cells: pl.Series, *, guessing: bool) -> PlainNumbers | None:
     return PlainNumbers(floats, mark if len(pointed) else None)
 
 
-def is_gap(texts: pl.Series) -> pl.Series:
-    return texts.str.head(12).str.to_lowercase().is_in(NUMBER_GAPS)
-
-
-def without_nan(floats: pl.Series) -> pl.Series:
+def _without_nan(floats: pl.Series) -> pl.Series:
     return floats.fill_nan(None) if math.isnan(floats.sum()) else floats
 
 
-def is_exact(numbers: pl.Series) -> bool:
+def _is_exact(numbers: pl.Series) -> bool:
     """Tell whether a float can hold every whole number up to these."""
     return all(
         abs(cast(float, end or 0)) < EXACT_INTEGERS for end in (numbers.min(), numbers.max())
@@ -83,7 +87,7 @@ def are_codes(texts: pl.Series, numbers: pl.Series) -> bool:
     """Among whole numbers, leading zeros mark codes, as do more digits than a float can hold."""
     suspects = texts.filter(texts.str.starts_with("0") & (texts.str.len_bytes() > 1))
     padded = suspects.str.contains(r"^0\d+$").any()
-    long = texts.clear() if is_exact(numbers) else texts.filter(numbers.abs() >= EXACT_INTEGERS)
+    long = texts.clear() if _is_exact(numbers) else texts.filter(numbers.abs() >= EXACT_INTEGERS)
     return (padded or long.str.contains(r"^[-+]?\d+$").any()) and _are_whole(numbers)
 
 
@@ -91,7 +95,7 @@ def narrowed(values: pl.Series) -> pl.Series:
     """Store whole numbers as integers, and moments that all fall at midnight as dates."""
     if values.dtype == pl.Datetime:
         return values.dt.date() if (values.dt.truncate("1d") == values).all() else values
-    whole = values.dtype.is_float() and is_exact(values) and _are_whole(values)
+    whole = values.dtype.is_float() and _is_exact(values) and _are_whole(values)
     return values.cast(pl.Int64) if whole else values
 
 

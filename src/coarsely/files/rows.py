@@ -129,7 +129,8 @@ class GridRows:
         fits = self._fewest_cells <= n_cells <= len(self.names)
         if len(self.names) == 1 or not texts:
             return "d" if fits else "r"
-        if row.cells[: row.extent] == self._layout.header[: max(row.extent, self._fewest_cells)]:
+        header = self._layout.header[: max(row.extent, self._fewest_cells)]
+        if row.cells[: row.extent] == header and any(map(is_word, texts)):
             return "h"
         label, misplaced = texts[0], not fits or row.words_in(self._layout.numeric)
         is_alone = len(texts) == 1 and (misplaced or len(self.names) > 2)
