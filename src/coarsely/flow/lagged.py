@@ -12,6 +12,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from scipy.linalg.lapack import dpotrf, dtrtri
 
 from coarsely.core.types import Flags, Floats, Ints
+from coarsely.flow.embedding import Term
 
 _OUTLIER = 30.0
 """A value further from the median than this many central 98% ranges is pulled in."""
@@ -61,6 +62,9 @@ class Lagged:
         self.n_plain = self.n_series * max_lag
         self.curve, self.series, lag = np.indices((n_curves, self.n_series, max_lag)).reshape(3, -1)
         self.lag = lag + 1
+
+    def atom(self, curve: int, lag: Term) -> int:
+        return curve * self.n_plain + lag.column * self.max_lag + lag.lag - 1
 
     def column(self, atom: int) -> Floats:
         row, lag = atom // self.max_lag, self.lag[atom]
@@ -152,8 +156,8 @@ class Design:
         n_atoms = len(self.lagged.lag)
         self.dots[first:stop, :n_atoms] = self.lagged.dots(columns, False)
         if self.partners:
-            for place, column in enumerate(columns, first):
-                self.dots[place, n_atoms:] = self.lagged.dots(self._factors * column, True).ravel()
+            products = (columns[:, None] * self._factors).reshape(-1, columns.shape[1])
+            self.dots[first:stop, n_atoms:] = self.lagged.dots(products, True).reshape(len(terms), -1)
 
 
 class Fit:

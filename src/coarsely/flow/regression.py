@@ -133,7 +133,7 @@ class Regressions:
         search = Stepwise(design, forced, sources, (prior + prior.mean(axis=0)) / 2)
         fit, verdicts = search.settle(search.grow(Fit(design, forced)), self.alpha * shape.share)
         for source, verdict in verdicts.items():
-            p_value = _beyond_slow_changes(verdict, used) * search.n_sources
+            p_value = _beyond_slow_changes(verdict, used) * search.n_sources * N_CURVES * self.max_lag
             verdicts[source] = verdict._replace(p_value=max(verdict.p_value, p_value))
         findings = self._findings(search, fit, verdicts, shape.share)
         if shape.weights[0]:
@@ -160,7 +160,7 @@ class Regressions:
                 whole, p_value = Fit(fit.design, [*without.terms, *own]), p_source
                 if rank:
                     p_value = max(
-                        p_source, robust_p_value(without, whole) * N_CURVES * self.max_lag
+                        p_source, robust_p_value(without, whole) * N_CURVES * self.max_lag * search.n_sources
                     )
                     if p_value > self.alpha:
                         continue
@@ -176,8 +176,7 @@ class Regressions:
     def _sign(self, without: Fit, whole: Fit, lag: Term) -> int:
         """Return the sign of the slope, if the lag's value or rank has over half of its effect."""
         for curve in (LINE, RANK):
-            atom = curve * self.lagged.n_plain + lag.column * self.max_lag + lag.lag - 1
-            line = Fit(without.design, [*without.terms, atom])
+            line = Fit(without.design, [*without.terms, self.lagged.atom(curve, lag)])
             if without.rss - line.rss > (without.rss - whole.rss) / 2:
                 return int(np.sign(line.weights[-1]))
         return 0
@@ -259,6 +258,7 @@ def _beyond_slow_changes(verdict: Verdict, used: Flags) -> float:
     Volatility that two series share makes all lags tell alike.
     """
     errors = verdict.without.residuals
-    change = errors - verdict.fit.residuals
+    first = len(verdict.without.terms)
+    change = verdict.fit.weights[first:] @ verdict.fit.design.columns[verdict.fit.places[first:]]
     products = (change - sum(np.roll(change, back) for back in range(1, 5)) / 4) * errors * used
     return float(special.ndtr(-products.sum() / math.sqrt(products @ products + 1e-300)))

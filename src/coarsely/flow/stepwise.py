@@ -6,6 +6,7 @@ This weighted Bonferroni bound pays for the search, with no surrogates.
 """
 
 import math
+from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -14,7 +15,7 @@ from scipy import fft, special
 
 from coarsely.core.types import Flags, Floats, Ints
 from coarsely.flow.embedding import Term
-from coarsely.flow.lagged import Design, Fit
+from coarsely.flow.lagged import RANK, Design, Fit
 
 PRODUCT = -1
 """The kind of a product, beside the kinds of the curves."""
@@ -24,6 +25,8 @@ _SIZES = (0.7, 0.2, 0.06, 0.03, 0.01)
 _RUNS = 0.3
 """The prior that it acts through all of its first few lags."""
 _PARTNERS = 6
+_CELL_ROWS = 20
+_BEYOND_DOUBT = 1e-20
 _MARGIN = 2.0
 """A term enters above its cost by this much, and a new source below it, to be tested later."""
 
@@ -82,13 +85,16 @@ class Stepwise:
             self._describe()
 
     def settle(self, fit: Fit, alpha: float) -> tuple[Fit, dict[int, Verdict]]:
-        """Drop the sources that fail their tests and add those that pass, one at a time."""
+        """Drop the sources that fail their tests, weakest first, and add those that pass."""
         added: set[int] = set()
         while True:
-            verdicts = {j: self._test(fit, j) for j in self.sources_in(fit)}
-            worst = max(verdicts, key=lambda j: verdicts[j].p_value, default=None)
-            if worst is not None and verdicts[worst].p_value > alpha:
-                fit = verdicts[worst].without
+            verdicts, strengths = {}, self._strengths(fit)
+            for j in sorted(self.sources_in(fit), key=lambda j: max(s for t, s in strengths.items() if t.column == j)):
+                verdicts[j] = self._test(fit, j)
+                if verdicts[j].p_value > alpha:
+                    fit = verdicts[j].without
+                    break
+            if any(verdict.p_value > alpha for verdict in verdicts.values()):
                 continue
             outside = {j: self._test(fit, j) for j in self._promising(fit) if j not in added}
             best = min(outside, key=lambda j: outside[j].p_value, default=None)
@@ -184,7 +190,8 @@ class Stepwise:
         best = Verdict(1.0, without, without)
         n_tests = self.n_sources - len(others)  # as in Holm's method
         for plain, share, terms, is_sum in sorted(options):
-            if plain * n_tests >= best.p_value:  # a robust p-value is never the smaller
+            # A robust p-value is never the smaller.
+            if plain * n_tests >= best.p_value or best.p_value < _BEYOND_DOUBT:
                 break
             tested = larger = Fit(self.design, [*without.terms, *terms])
             if is_sum:
@@ -192,8 +199,40 @@ class Stepwise:
                 tested = Fit(self.design, [*without.terms, *total])
             p_value = robust_p_value(without, tested) / share * n_tests
             if p_value < best.p_value:
-                best = Verdict(p_value, without, larger)
+                best, weight = Verdict(p_value, without, larger), n_tests / share
+        if _BEYOND_DOUBT < best.p_value < 1 and others and (bends := self._bends(without)):
+            added = best.fit.terms[len(without.terms) :]
+            bent = Fit(self.design, [*without.terms, *bends])
+            p_value = robust_p_value(bent, Fit(self.design, [*bent.terms, *added])) * weight
+            best = best._replace(p_value=max(best.p_value, p_value))
         return best
+
+    def _strengths(self, fit: Fit) -> Counter[Term]:
+        """Add up, for each lag, what the fit would lose without each term that reads it."""
+        strengths = Counter[Term]()
+        for term, loss in zip(fit.terms, fit.losses().tolist(), strict=True):
+            for lag in self.lags_of(term):
+                strengths[lag] += loss
+        return strengths
+
+    def _bends(self, fit: Fit) -> list[int]:
+        """Return what the fit misses of its strongest lags jointly, if it clearly misses any.
+
+        That would pass to any series that resembles them. It is the mean residual of the other
+        rows in a row's cell, on a grid of the two or the three strongest lags.
+        """
+        lagged, used, bends = self.lagged, self.design.mask > 0, []
+        atoms = [lagged.atom(RANK, lag) for lag, _ in self._strengths(fit).most_common(3)]
+        ranks = np.array([lagged.column(atom) for atom in atoms])
+        for size in range(2, len(atoms) + 1):
+            n_bins = int((self.design.n / _CELL_ROWS) ** (1 / size))
+            bins = (np.arccos(np.clip(ranks[:size] / 2**0.5, -1, 0.999)) / 3.15 * n_bins).astype(int)
+            cells = n_bins ** np.arange(size) @ bins
+            sums, counts = (np.bincount(cells, each)[cells] - each for each in (fit.residuals, used))
+            means = sums / (counts + _CELL_ROWS / 2) * used
+            if means @ fit.residuals > 5 * math.sqrt(means @ means * fit.rss / fit.freedom):
+                bends.append(means)
+        return self.design.fix(*bends) if bends else []
 
 
 def robust_p_value(smaller: Fit, larger: Fit) -> float:

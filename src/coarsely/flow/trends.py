@@ -24,7 +24,7 @@ _PERSISTENT, _VERY_PERSISTENT = 0.7, 0.98
 _LAGS = 4
 _FEWEST_ROWS = 20
 _MOST_ROWS = 20_000
-_LONG_MEMORY = 6
+_LONG_MEMORY, _SLOW_MEAN, _SLOW_GAIN = 6, 24, 9
 _MOST_SHIFTS = 100
 _SHORTEST_LEVEL = 8
 
@@ -109,7 +109,37 @@ def shared_levels(series: Floats, lengths: Ints) -> tuple[Ints, list[int]]:
         has_partner = (np.abs(np.corrcoef(levels)) > 0.5).sum(axis=1) > 1
         for own, is_shared in zip(cuts.values(), has_partner, strict=True):
             shared.update(own if is_shared else ())
-    return np.searchsorted(sorted(shared), rows, "right"), list(noises) if shared else []
+    if not shared:
+        return 0 * rows, []
+    edges = _refined(series[list(cuts)], np.array([0, *sorted(shared), len(rows)]))
+    return np.searchsorted(edges[1:], rows, "right"), list(noises)
+
+
+def _refined(series: Floats, edges: Ints) -> Ints:
+    """Halve the stretches for as long as the series still move together within them."""
+    known = np.isfinite(series)
+    sums, counts = (np.pad(each.cumsum(1), [(0, 0), (1, 0)]) for each in (np.where(known, series, 0), known))
+    fine = _comovement(np.where(known[:, 1:] & known[:, :-1], np.diff(np.where(known, series, 0)), 0))
+    while (is_long := np.diff(edges) >= 3 * _SHORTEST_LEVEL).sum() > 2:
+        firsts, stops = edges[:-1][is_long], edges[1:][is_long]
+        bounds = np.array([firsts, (firsts + stops) // 2, stops])
+        sizes = np.maximum(np.diff(counts[:, bounds], axis=1), 1)
+        means = np.diff(sums[:, bounds], axis=1) / sizes
+        contrasts = (means[:, 1] - means[:, 0]) / np.sqrt((1 / sizes).sum(axis=1))
+        # Series that move together from row to row do so over stretches too, with no drift.
+        slow = _comovement(contrasts)
+        pairs = np.triu_indices(len(series), 1)
+        signs = np.sign(_comovement(np.where(known, series, 0) - sums[:, -1:] / np.maximum(counts[:, -1:], 1) * known))
+        if ((slow - fine) * signs)[pairs].mean() * math.sqrt(len(firsts) * len(series) / 2) < 1.5:
+            break
+        edges = np.union1d(edges, bounds[1])
+    return edges
+
+
+def _comovement(rows: Floats) -> Floats:
+    products = rows @ rows.T
+    spreads = np.sqrt(products.diagonal()) + 1e-300
+    return np.asarray(products / spreads / spreads[:, None])
 
 
 def _shifts(values: Floats, starts: Ints) -> list[int]:
@@ -140,15 +170,20 @@ def _shifts(values: Floats, starts: Ints) -> list[int]:
 
 
 def _beats_memory(values: Floats, levels: Floats, n_cuts: int, n_starts: int) -> bool:
-    """Whether levels and an autoregression around them fit better than an autoregression alone."""
-    variances = []
-    for rest in (values - np.mean(values[np.isfinite(values)]), values - levels):
-        lagged = sliding_window_view(np.where(np.isfinite(rest), rest, 0), _LONG_MEMORY + 1).copy()
-        products = lagged.T @ lagged
-        variances.append(1 / np.linalg.pinv(products, hermitian=True)[-1, -1])
-    n, n_sought = np.isfinite(values).sum(), n_cuts - n_starts * (n_cuts >= n_starts)
-    charge = 2 * math.log(n) * n_sought + 2 * (n_cuts - n_sought) + 4
-    return bool(n * math.log(variances[0] / variances[1]) > charge)
+    """Whether an autoregression fits clearly better around these levels, or around a slow mean."""
+    known = np.isfinite(values)
+    centred, rest = (np.where(known, values - mean, 0) for mean in (values[known].mean(), levels))
+    sums = np.append(np.zeros(_SLOW_MEAN + 1), centred.cumsum())
+    slow = sums[_SLOW_MEAN:-1] - sums[: len(values)]
+
+    def misfit(series: Floats, *more: Floats) -> float:
+        lags = sliding_window_view(series, len(series) - _LONG_MEMORY)
+        rows = np.vstack([*(each[_LONG_MEMORY:] for each in more), lags])
+        return -known.sum() * math.log(np.linalg.pinv(rows @ rows.T, hermitian=True)[-1, -1])
+
+    n_sought, plain = n_cuts - n_starts * (n_cuts >= n_starts), misfit(centred)
+    charge = 2 * math.log(known.sum()) * n_sought + 2 * (n_cuts - n_sought) + 4
+    return bool(plain - misfit(rest) > charge or plain - misfit(centred, slow) > _SLOW_GAIN)
 
 
 def _long_run_noise(values: Floats) -> float:
