@@ -72,8 +72,9 @@ def test_pairs_and_scans_follow_the_time(coupled):
 
 
 def test_absent_steps_keep_the_lag(rng):
-    series = systems.autoregressive(rng, 2500, 0.5)
+    series = rng.normal(size=(2500, 2))
     series[2:, 1] += series[:-2, 0]
+    series[:, 1] = systems.filtered(series[:, 1], 0.5)
     frame = pd.DataFrame(series, pd.date_range("2024", periods=2500, freq="s"))
     assert links(frame.sample(frac=0.6, random_state=0).sort_index()) == [(0, 1, 2)]
 

@@ -58,7 +58,6 @@ class Lagged:
         """`shapes` is curves x series x rows."""
         n_curves, self.n_series, self.n_rows = shapes.shape
         self.rows, self.max_lag = shapes.reshape(-1, self.n_rows), max_lag
-        self.squares = self.rows**2
         self.n_plain = self.n_series * max_lag
         self.curve, self.series, lag = np.indices((n_curves, self.n_series, max_lag)).reshape(3, -1)
         self.lag = lag + 1
@@ -72,14 +71,16 @@ class Lagged:
 
     def dots(self, vectors: Floats, plain: bool, squared: bool = False) -> Floats:
         """Return the inner product of each vector with each atom, or with each plain lag."""
-        rows = (self.squares if squared else self.rows)[: self.n_series if plain else None]
+        rows = self.rows[: self.n_series if plain else None]
         stop = self.n_rows - self.max_lag
         total = np.zeros((self.max_lag, len(rows), len(vectors)))
         for first in range(0, stop, 4096):  # a stretch stays in the cache for all its lags
             last = min(first + 4096, stop)
             later = vectors[:, first + self.max_lag : last + self.max_lag].T
+            part = rows[:, first : last + self.max_lag]
+            part = part**2 if squared else part
             for lag, shift in enumerate(range(self.max_lag - 1, -1, -1)):
-                total[lag] += rows[:, first + shift : last + shift] @ later
+                total[lag] += part[:, shift : shift + last - first] @ later
         return total.transpose(2, 1, 0).reshape(len(vectors), -1)
 
 
@@ -157,7 +158,9 @@ class Design:
         self.dots[first:stop, :n_atoms] = self.lagged.dots(columns, False)
         if self.partners:
             products = (columns[:, None] * self._factors).reshape(-1, columns.shape[1])
-            self.dots[first:stop, n_atoms:] = self.lagged.dots(products, True).reshape(len(terms), -1)
+            self.dots[first:stop, n_atoms:] = self.lagged.dots(products, True).reshape(
+                len(terms), -1
+            )
 
 
 class Fit:

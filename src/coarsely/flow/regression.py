@@ -25,6 +25,7 @@ _HEAVY_TAILS = 8  # kurtosis
 _PRIOR_TERMS = 8
 """The default prior weighs as much as this many terms found for other targets."""
 _CROWD = 8
+_FORCED_LAGS = 12
 _SMALLEST_P = 1e-300
 
 
@@ -48,9 +49,11 @@ class Regressions:
         self.fixed += [
             w for c in prepared.cycles if c % 1 for w in sine_waves(prepared.steps, 1 / c)
         ]
-        shapes = [curves(row) for row in values]
-        shapes += map(curves, _common_factors(np.array([s[0] for s in shapes[: self.n_series]])))
-        self.lagged = Lagged(np.stack(shapes, axis=1), max_lag)
+        factors = _common_factors(prepared.values[: self.n_series])
+        shapes = np.empty((N_CURVES, len(values) + len(factors), len(prepared.steps)))
+        for j, row in enumerate([*values, *factors]):
+            shapes[:, j] = curves(row)
+        self.lagged = Lagged(shapes, max_lag)
         self.gaps = {j: np.isnan(row) for j, row in enumerate(values) if np.isnan(row).any()}
         self.inside = inside_trials(prepared.lengths, max_lag)
         self.free_share = max(1 - prepared.n_absorbed / len(self.inside), 0.0)
@@ -107,7 +110,7 @@ class Regressions:
         sources[target] = False
         forced, complete = design.fix(*self.fixed), used
         half = self._known(self.inside, [Term(target, 0)]).sum() / 2
-        for lag in range(1, max_lag + 1):
+        for lag in range(1, min(max_lag, _FORCED_LAGS) + 1):
             for column in [target, *range(self.n_series, self.lagged.n_series)]:
                 fewer = self._known(complete, [Term(column, lag)])
                 if fewer.sum() >= half and len(forced) <= n / 5:
@@ -133,7 +136,9 @@ class Regressions:
         search = Stepwise(design, forced, sources, (prior + prior.mean(axis=0)) / 2)
         fit, verdicts = search.settle(search.grow(Fit(design, forced)), self.alpha * shape.share)
         for source, verdict in verdicts.items():
-            p_value = _beyond_slow_changes(verdict, used) * search.n_sources * N_CURVES * self.max_lag
+            p_value = (
+                _beyond_slow_changes(verdict, used) * search.n_sources * N_CURVES * self.max_lag
+            )
             verdicts[source] = verdict._replace(p_value=max(verdict.p_value, p_value))
         findings = self._findings(search, fit, verdicts, shape.share)
         if shape.weights[0]:
@@ -160,7 +165,8 @@ class Regressions:
                 whole, p_value = Fit(fit.design, [*without.terms, *own]), p_source
                 if rank:
                     p_value = max(
-                        p_source, robust_p_value(without, whole) * N_CURVES * self.max_lag * search.n_sources
+                        p_source,
+                        robust_p_value(without, whole) * N_CURVES * self.max_lag * search.n_sources,
                     )
                     if p_value > self.alpha:
                         continue
@@ -192,15 +198,16 @@ def check_windows(n_windows: Sequence[int]) -> int:
     return min(filter(None, n_windows))
 
 
-def _common_factors(standard: Floats) -> Floats:
+def _common_factors(series: Floats) -> Floats:
     """Return the principal components that many series follow together, as stocks do the market.
 
     Given these, a series speaks only for itself. They count if the first stands for three series or
     more, and each only if it is well clear of what noise gives (the Marchenko-Pastur edge).
     """
-    n_series, n_rows = standard.shape
+    n_series, n_rows = series.shape
     if n_series < _CROWD or n_rows < 2 * n_series:
-        return standard[:0]
+        return series[:0]
+    standard = np.array([curves(row)[LINE] for row in series])
     variances, directions = np.linalg.eigh(standard @ standard.T / n_rows)
     edge = (1 + math.sqrt(n_series / n_rows)) ** 2
     noise = variances.cumsum() / np.arange(1, n_series + 1)

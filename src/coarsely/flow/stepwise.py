@@ -89,7 +89,10 @@ class Stepwise:
         added: set[int] = set()
         while True:
             verdicts, strengths = {}, self._strengths(fit)
-            for j in sorted(self.sources_in(fit), key=lambda j: max(s for t, s in strengths.items() if t.column == j)):
+            for j in sorted(
+                self.sources_in(fit),
+                key=lambda j: max(s for t, s in strengths.items() if t.column == j),
+            ):
                 verdicts[j] = self._test(fit, j)
                 if verdicts[j].p_value > alpha:
                     fit = verdicts[j].without
@@ -226,9 +229,13 @@ class Stepwise:
         ranks = np.array([lagged.column(atom) for atom in atoms])
         for size in range(2, len(atoms) + 1):
             n_bins = int((self.design.n / _CELL_ROWS) ** (1 / size))
-            bins = (np.arccos(np.clip(ranks[:size] / 2**0.5, -1, 0.999)) / 3.15 * n_bins).astype(int)
+            bins = (np.arccos(np.clip(ranks[:size] / 2**0.5, -1, 0.999)) / 3.15 * n_bins).astype(
+                int
+            )
             cells = n_bins ** np.arange(size) @ bins
-            sums, counts = (np.bincount(cells, each)[cells] - each for each in (fit.residuals, used))
+            sums, counts = (
+                np.bincount(cells, each)[cells] - each for each in (fit.residuals, used)
+            )
             means = sums / (counts + _CELL_ROWS / 2) * used
             if means @ fit.residuals > 5 * math.sqrt(means @ means * fit.rss / fit.freedom):
                 bends.append(means)

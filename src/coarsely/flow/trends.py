@@ -24,7 +24,7 @@ _PERSISTENT, _VERY_PERSISTENT = 0.7, 0.98
 _LAGS = 4
 _FEWEST_ROWS = 20
 _MOST_ROWS = 20_000
-_LONG_MEMORY, _SLOW_MEAN, _SLOW_GAIN = 6, 24, 9
+_LONG_MEMORY, _SLOW_MEAN, _SLOW_GAIN = 6, 24, 12
 _MOST_SHIFTS = 100
 _SHORTEST_LEVEL = 8
 
@@ -118,8 +118,12 @@ def shared_levels(series: Floats, lengths: Ints) -> tuple[Ints, list[int]]:
 def _refined(series: Floats, edges: Ints) -> Ints:
     """Halve the stretches for as long as the series still move together within them."""
     known = np.isfinite(series)
-    sums, counts = (np.pad(each.cumsum(1), [(0, 0), (1, 0)]) for each in (np.where(known, series, 0), known))
-    fine = _comovement(np.where(known[:, 1:] & known[:, :-1], np.diff(np.where(known, series, 0)), 0))
+    sums, counts = (
+        np.pad(each.cumsum(1), [(0, 0), (1, 0)]) for each in (np.where(known, series, 0), known)
+    )
+    fine = _comovement(
+        np.where(known[:, 1:] & known[:, :-1], np.diff(np.where(known, series, 0)), 0)
+    )
     while (is_long := np.diff(edges) >= 3 * _SHORTEST_LEVEL).sum() > 2:
         firsts, stops = edges[:-1][is_long], edges[1:][is_long]
         bounds = np.array([firsts, (firsts + stops) // 2, stops])
@@ -129,7 +133,11 @@ def _refined(series: Floats, edges: Ints) -> Ints:
         # Series that move together from row to row do so over stretches too, with no drift.
         slow = _comovement(contrasts)
         pairs = np.triu_indices(len(series), 1)
-        signs = np.sign(_comovement(np.where(known, series, 0) - sums[:, -1:] / np.maximum(counts[:, -1:], 1) * known))
+        signs = np.sign(
+            _comovement(
+                np.where(known, series, 0) - sums[:, -1:] / np.maximum(counts[:, -1:], 1) * known
+            )
+        )
         if ((slow - fine) * signs)[pairs].mean() * math.sqrt(len(firsts) * len(series) / 2) < 1.5:
             break
         edges = np.union1d(edges, bounds[1])
