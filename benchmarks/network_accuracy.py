@@ -85,6 +85,7 @@ DESIGNS = {
     ),
     "noise on a slope, 500 rows": lambda r, f: f(noise(r, 500)) + 5 * slope(500),
     "a panel, 40 x 30 rows": panel,
+    "a panel with shared years": lambda r, f: panel(r, f) + noise(r, 30, 0.5),
 }
 
 

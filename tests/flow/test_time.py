@@ -32,6 +32,7 @@ TIMES = {
     "weeks": {"at": pd.date_range("2020-06-01", periods=N, freq="7D").strftime("%G-W%V")},
     "year and month": {"Year": MONTHS.year, "Month": MONTHS.strftime("%b")},
     "year and quarter": {"year": QUARTERS.year, "quarter": QUARTERS.quarter},
+    "month and day": {"Month": DAYS.month, "Day": DAYS.day},
     "years": {"year": 1950 + np.arange(N)},
     "seconds": {"time_s": np.arange(N) / 250},
     "epoch": {"timestamp": 1_600_000_000 + 60 * np.arange(N)},

@@ -55,6 +55,10 @@ def flow(
     near_misses: Annotated[
         bool, Option("--near-misses", help="Also list the pairs that were almost significant.")
     ] = False,
+    rolling: Annotated[
+        int | None,
+        Option(min=1, metavar="N", help="Follow the strongest links through stretches of N steps."),
+    ] = None,
     save: Annotated[Path | None, _names("Also save the network as JSON.", "FILE")] = None,
     format: TableFormat = Format.table,
     force: Force = False,
@@ -96,7 +100,7 @@ def flow(
     with warnings.catch_warnings(action="ignore", category=coarsely.CoarselyWarning):
         for text in network.fit(recording).notes_:  # the warnings are among these
             note(text)
-        results = _pairwise(network, network.prepare(recording).frames())
+        results = _pairwise(network, network.prepare(recording).frames(), rolling)
     out.parent.mkdir(parents=True, exist_ok=True)
     write_text(
         out, flow_page(network, results, "standard input" if str(file) == "-" else file.name)
@@ -111,12 +115,13 @@ def flow(
     note(f"{summary(network)} The report is in {out}.")
 
 
-def _pairwise(network: Any, trials: list[Any]) -> list[tuple[Any, str]]:
-    """Measure all pairs at the links' lags, and the strongest links over a range of bins."""
+def _pairwise(network: Any, trials: list[Any], window: int | None) -> list[tuple[Any, str]]:
+    """Measure all pairs at the links' lags, and the strongest links over bins and through time."""
     import coarsely
 
-    shared = {"c": network.c, "quantize": "quantile", "surrogates": network.surrogates}
-    shared |= {"season": None, "random_state": network.random_state}  # cycles are off already
+    # The cycles are off already.
+    tests = {"surrogates": network.surrogates, "season": None, "random_state": network.random_state}
+    shared = {"c": network.c, "quantize": "quantile", **tests}
     recording = coarsely.Recording(trials, columns=trials[0].columns)
     lags = list(dict.fromkeys(edge.lag for edge in network.edges_)) or [1]
     is_linear = {edge.measure for edge in network.edges_} == {"gaussian"}
@@ -129,4 +134,9 @@ def _pairwise(network: Any, trials: list[Any]) -> list[tuple[Any, str]]:
         pair = coarsely.DiscreteTransferEntropy(edge.source, edge.target, delay=edge.lag, **shared)
         title = f"{edge.source} → {edge.target}, lag {edge.lag}"
         results.append((coarsely.bin_sensitivity(pair, recording), title))
+        if window:
+            if edge.measure in ("gaussian", "ksg"):
+                kind = {"gaussian": "Gaussian", "ksg": "KSG"}[edge.measure] + "TransferEntropy"
+                pair = getattr(coarsely, kind)(edge.source, edge.target, delay=edge.lag, **tests)
+            results.append((coarsely.rolling_scan(pair, recording, window), title))
     return results

@@ -69,6 +69,15 @@ def find_clock(columns: Columns) -> Clock | None:
         return _with_time_of_day(clock, columns, parts) if clock.unit == "day" else clock
     if "year" in parts:
         return _from_parts(parts)
+    if "day" in parts and len(parts) > 1:  # within one year or month
+        name, days = parts["day"]
+        if "month" in parts:
+            is_leap = ((parts["month"][1] == 2) & (days == 29)).any()
+            days = _days(0 * days + 2001 - is_leap, parts["month"][1], days)
+        names = (parts["month"][0], name) if "month" in parts else (name,)
+        clock = _with_time_of_day(Clock(days, names, "day"), {}, parts)
+        if runs_one_way(clock.times):
+            return clock
     for name, column in columns.items():
         clock = _counted(column, name) if says(name, f"{_TIME}|{_CALENDAR}|{_UNITS}") else None
         # The number of a month or an hour starts again, and so cannot order the rows.

@@ -11,7 +11,7 @@ from coarsely.core.types import Floats, Ints, Name
 from coarsely.data.columns import read_column
 from coarsely.flow.measures.coding import Coding
 from coarsely.flow.recording import Recording
-from coarsely.flow.seasons import find_cycles, group_means, without_cycles
+from coarsely.flow.seasons import find_cycles, group_means, shares_time_course, without_cycles
 from coarsely.flow.surrogates import Season
 from coarsely.flow.trends import changed, shared_levels, steadying_changes
 
@@ -123,7 +123,7 @@ def blank_sensor_codes(prepared: Prepared) -> None:
 def steady(prepared: Prepared, transform: Transform, season: Season, by_trial: bool) -> None:
     """Take off trends, then shared cycles, then shared shifts of level, and note what was done.
 
-    With `by_trial`, what all trials have in common at each time since their start is a cycle too.
+    With `by_trial`, the trials' common course since their start is taken off, shown or not.
     """
     series = [i for i in range(prepared.n_series) if i not in prepared.symbolic]
     causes = list(range(prepared.n_series, len(prepared.values)))
@@ -144,10 +144,14 @@ def steady(prepared: Prepared, transform: Transform, season: Season, by_trial: b
         prepared.n_absorbed += sum(int(cycle) for cycle in prepared.cycles if not cycle % 1)
         sizes = ", ".join(f"{cycle:,.5g}" for cycle in prepared.cycles)
         prepared.notes.append(f"Allowed for shared cycles of {sizes} steps.")
-    if by_trial:
-        times = np.arange(lengths.sum()) - np.repeat(lengths.cumsum() - lengths, lengths)
-        values[series + causes] = without_cycles(values[series + causes], times, [lengths.max()])
-        prepared.n_absorbed += int(lengths.max())
+    times = np.arange(lengths.sum()) - np.repeat(lengths.cumsum() - lengths, lengths)
+    moments = times if by_trial else np.unique(prepared.steps, return_inverse=True)[1]
+    if by_trial or (season == "auto" and shares_time_course(values[series], moments)):
+        values[series + causes] = without_cycles(
+            values[series + causes], moments, [moments.max() + 1]
+        )
+        prepared.n_absorbed += int(moments.max())
+        prepared.notes.append("Allowed for what all trials have in common at each time.")
     if transform == "auto":
         stretches, shifting = shared_levels(values[series], lengths)
         for i in [series[k] for k in shifting] + causes if shifting else ():
@@ -180,6 +184,7 @@ def _take_trends(
         if not any(changes):
             break
         for i, change in zip(series, changes, strict=True):
+            change = "difference" if i in taken and change == "log-return" else change
             if change:
                 trials = [
                     changed(part, change, prepared.names[i]) for part in np.split(values[i], ends)

@@ -14,6 +14,7 @@ from coarsely.core.types import Floats, Ints
 _CALENDAR = (4, 5, 7, 12, 24, 48, 52, 96, 144, 168, 288, 336)
 _FEWEST_TURNS = 3
 _MOST_CYCLES = 12
+_FEWEST_TRIALS = 5
 _MEMORY = 3
 _BAND = 32
 _ALPHA = 1e-3
@@ -26,6 +27,9 @@ def find_cycles(series: Floats, steps: Ints, most: int = _MOST_CYCLES) -> list[f
     The calendar's usual lengths are tested as they are, and others are sought in the periodogram.
     """
     cycles: list[float] = []
+    if (np.diff(steps) <= 0).any():  # trials that run side by side are no more turns of a cycle
+        steps, firsts, moments = np.unique(steps, return_index=True, return_inverse=True)
+        series = np.array([group_means(row, moments)[firsts] for row in series])
     while len(cycles) < most and series.shape[1] >= 24:
         errors = _innovations(series)
         cycle = _calendar_cycle(errors, steps) or _spectral_line(errors, series)
@@ -37,11 +41,20 @@ def find_cycles(series: Floats, steps: Ints, most: int = _MOST_CYCLES) -> list[f
     return [c for c in cycles if not any(c < longer and longer % c == 0 for longer in whole)]
 
 
+def shares_time_course(series: Floats, moments: Ints) -> bool:
+    """Whether many trials move alike from moment to moment, as states do from year to year."""
+    if len(moments) < max(_FEWEST_TRIALS * (moments.max() + 1), 24):
+        return False
+    ratios, freedom = _variance_ratios(_innovations(series), moments)
+    return bool(special.fdtrc(*freedom, ratios).min() * len(series) < _ALPHA)
+
+
 def without_cycles(series: Floats, steps: Ints, cycles: Sequence[float]) -> Floats:
     """Take off each phase's mean or, if a cycle is no whole number of rows, its sine wave."""
     if not cycles:
         return series
     known, series = np.isfinite(series), series.copy()
+    rounding = 1e-12 * np.abs(series)
     for cycle in cycles:
         phases = steps % int(cycle)
         waves = np.array([steps * 0 + 1, *sine_waves(steps, 1 / cycle)]) if cycle % 1 else None
@@ -51,6 +64,7 @@ def without_cycles(series: Floats, steps: Ints, cycles: Sequence[float]) -> Floa
             elif has_value.any():
                 used = waves[:, has_value]
                 values -= np.linalg.lstsq(used @ used.T, used @ values[has_value])[0] @ waves
+    series[np.abs(series) < np.where(known, rounding, 0)] = 0
     return series
 
 
@@ -58,7 +72,7 @@ def group_means(values: Floats, groups: Ints) -> Floats:
     """Return, for each value, the mean of the finite values in its group."""
     known = np.isfinite(values)
     sums, counts = (np.bincount(groups, each) for each in (np.where(known, values, 0), known))
-    return np.asarray(sums / np.maximum(counts, 1))[groups]
+    return np.asarray(sums / np.where(counts > 0, counts, np.nan))[groups]
 
 
 def sine_waves(steps: Ints, frequency: float) -> tuple[Floats, Floats]:
@@ -95,21 +109,25 @@ def _is_shared(p_values: Floats) -> np.ndarray:
 
 
 def _calendar_cycle(errors: Floats, steps: Ints) -> float | None:
-    """Return the calendar's cycle whose phases differ most clearly, by an analysis of variance."""
-    n, best = errors.shape[1], (0.0, None)
-    known, totals = errors != 0, np.einsum("ij,ij->i", errors, errors)
-    for period in (period for period in _CALENDAR if _FEWEST_TURNS * period <= n):
-        phases = steps % period
-        sums = np.array([np.bincount(phases, row, period) for row in errors])
-        sizes = np.array([np.bincount(phases, row, period) for row in known])
-        between = (sums**2 / np.maximum(sizes, 1)).sum(axis=1)
-        n_phases = np.maximum(np.count_nonzero(sizes, axis=1), 2)
-        freedom = n_phases - 1, np.maximum(sizes.sum(axis=1) - n_phases, 1)
-        ratios = between / freedom[0] / np.maximum(totals - between, 1e-9) * freedom[1]
-        score = float(((ratios - 1) * np.sqrt(freedom[0])).sum())
-        if score > best[0] and _is_shared(special.fdtrc(*freedom, ratios)):
-            best = score, period
-    return best[1]
+    """Return the calendar's cycle that explains most for its number of phases, if one is shared."""
+    scores = {}
+    for period in (period for period in _CALENDAR if _FEWEST_TURNS * period <= len(steps)):
+        ratios, freedom = _variance_ratios(errors, steps % period)
+        if _is_shared(special.fdtrc(*freedom, ratios)):
+            scores[period] = float(((ratios - 4) * freedom[0]).clip(0).sum()) - period
+    return max(scores, key=scores.__getitem__, default=None)
+
+
+def _variance_ratios(errors: Floats, groups: Ints) -> tuple[Floats, tuple[Ints, Ints]]:
+    """Return each row's F ratio between these groups, and its degrees of freedom."""
+    sums, sizes = (
+        np.array([np.bincount(groups, row) for row in each]) for each in (errors, errors != 0)
+    )
+    between = (sums**2 / np.maximum(sizes, 1)).sum(axis=1)
+    within = np.maximum(np.einsum("ij,ij->i", errors, errors) - between, 1e-9)
+    n_groups = np.maximum(np.count_nonzero(sizes, axis=1), 2)
+    freedom = n_groups - 1, np.maximum(sizes.sum(axis=1) - n_groups, 1)
+    return between / freedom[0] / within * freedom[1], freedom
 
 
 def _spectral_line(errors: Floats, series: Floats) -> float | None:

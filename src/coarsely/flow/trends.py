@@ -24,7 +24,7 @@ _PERSISTENT, _VERY_PERSISTENT = 0.7, 0.98
 _LAGS = 4
 _FEWEST_ROWS = 20
 _MOST_ROWS = 20_000
-_LONG_MEMORY, _SLOW_MEAN, _SLOW_GAIN = 6, 24, 12
+_LONG_MEMORY, _SLOW_MEAN = 6, 24
 _MOST_SHIFTS = 100
 _SHORTEST_LEVEL = 8
 
@@ -103,7 +103,7 @@ def shared_levels(series: Floats, lengths: Ints) -> tuple[Ints, list[int]]:
     cuts = {
         j: cuts[j] for j in means if _beats_memory(series[j], means[j], len(cuts[j]), len(starts))
     }
-    levels = [means[j] for j in cuts]
+    levels = [np.nan_to_num(means[j], nan=np.nanmean(means[j])) for j in cuts]
     shared: set[int] = set()
     if len(levels) > 1:
         has_partner = (np.abs(np.corrcoef(levels)) > 0.5).sum(axis=1) > 1
@@ -191,7 +191,9 @@ def _beats_memory(values: Floats, levels: Floats, n_cuts: int, n_starts: int) ->
 
     n_sought, plain = n_cuts - n_starts * (n_cuts >= n_starts), misfit(centred)
     charge = 2 * math.log(known.sum()) * n_sought + 2 * (n_cuts - n_sought) + 4
-    return bool(plain - misfit(rest) > charge or plain - misfit(centred, slow) > _SLOW_GAIN)
+    return bool(
+        plain - misfit(rest) > charge or plain - misfit(centred, slow) > max(12, known.sum() / 125)
+    )
 
 
 def _long_run_noise(values: Floats) -> float:
