@@ -56,15 +56,16 @@ def card_tables(model: PointsModel, training: Training | None = None) -> list[An
 
 def card_notes(model: PointsModel, training: Training | None = None) -> list[str]:
     """Point out to a reviewer any turns, blanks that pay, codes, refused values and leaks."""
-    notes = []
+    notes, bins = [], training.bins if training else model.bins
     for j in model.columns:
         name = name_text(model.schema.names[j])
-        if len(ways := ["rises" if way > 0 else "falls" for way in trend(model, j)]) > 1:
+        ways = ["rises" if way > 0 else "falls" for way in trend(model, j, bins[j])]
+        if len(ways) > 1:
             notes.append(f"Note: as {name} goes up, risk {', then '.join(ways)}.")
         risks = model.direction * model.slot_points[j]
         if risks[-1] < risks[:-1].min():
             notes.append(f"Note: a missing {name} scores safer than any value of it.")
-        if training and (codes := special_codes(training.bins[j])):
+        if training and (codes := special_codes(bins[j])):
             listed = ", ".join(value_text(code, model.schema.kinds[j]) for code in codes)
             notes.append(f"Note: {name} has codes that are not read as amounts: {listed}.")
     if model.refused:
@@ -80,14 +81,15 @@ def special_codes(bins: ColumnBins) -> list[float]:
     return [code for code in seen if not (is_flag(bins) and code in (0, 1))]
 
 
-def trend(model: PointsModel, column: int) -> list[int]:
+def trend(model: PointsModel, column: int, bins: ColumnBins) -> list[int]:
     """List where risk rises (1) and falls (-1) in turn, along numbers or ordered levels."""
-    bins, points = model.bins[column], model.slot_points[column]
+    points = model.points_in(column, bins)
     if isinstance(bins, NumberBins):
-        points = points[: bins.n_bins]
+        points = points[1:-1][np.isin(bins.specials, (0, 1))] if is_flag(bins) else points[: bins.n_bins]
     else:
         levels = model.schema.levels.get(model.schema.names[column])
-        points = points[bins.level_slots(levels.names if levels and levels.ordered else ())[:-1]]
+        order = bins.order or (levels.names if levels and levels.ordered else ())
+        points = points[bins.level_slots(order)[:-1]]
     steps = np.diff(model.direction * points)
     return [way for way, _ in groupby(np.sign(steps[steps != 0]).tolist())]
 

@@ -17,9 +17,9 @@ from coarsely.counts.dataset import Dataset
 from coarsely.counts.grid import NO_VALUES
 
 _BINS = 32
-_CLIFF_LOG_ODDS, _CLIFF_Z = 1.0, 5.0
+_CLIFF_LOG_ODDS = 1.0
 _CLIFF_GAIN = 12.0
-"""The log-likelihood that a cut inside a bin must add. The best of noise adds about 3."""
+"""The log-likelihood that a cut must add to be a cliff. The best of noise adds about 3."""
 _TRIED_CUTS = 100
 
 
@@ -105,10 +105,10 @@ def cliff_cuts(data: Dataset, columns: Mapping[int, ColumnBins]) -> dict[int, Fl
 
 def _beside_leaps(bins: NumberBins, design_effect: float) -> Floats:
     """Return the two ends of each bin whose event rate is far from a neighbour's."""
-    counts = bins.counts[: bins.n_bins] / design_effect + 0.5
-    log_odds, variances = np.log(counts[:, 1] / counts[:, 0]), (1 / counts).sum(axis=1)
-    least = np.maximum(_CLIFF_LOG_ODDS, _CLIFF_Z * np.sqrt(variances[1:] + variances[:-1]))
-    leaps = np.flatnonzero(np.abs(log_odds[1:] - log_odds[:-1]) > least)
+    counts = bins.counts[: bins.n_bins] / design_effect
+    log_odds, apart = np.log(counts + 0.5) @ [-1, 1], _log_likelihood(counts)
+    gains = apart[1:] + apart[:-1] - _log_likelihood(counts[1:] + counts[:-1])
+    leaps = np.flatnonzero((gains > _CLIFF_GAIN) & (np.abs(np.diff(log_odds)) > _CLIFF_LOG_ODDS))
     if not len(leaps):
         return NO_VALUES
     return bins.edges[np.unique([leaps, leaps + 1])[:, None] + [0, 1]]

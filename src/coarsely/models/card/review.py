@@ -2,7 +2,7 @@
 
 import math
 import warnings
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
@@ -63,21 +63,22 @@ def _separates(bins: ColumnBins, design_effect: float) -> bool:
 def check_wishes(
     model: PointsModel,
     bins: Mapping[int, ColumnBins],
-    required: Iterable[int],
+    required: Sequence[int],
     directions: Mapping[int, int],
 ) -> None:
     """Refuse a card that lacks a required column, or whose owner's lines break a direction."""
-    if lacking := [model.schema.names[j] for j in required if j not in bins]:
-        raise InputError(
-            f"The required column {lacking[0]!r} has no line to offer: it is constant, "
-            "or the data go against its direction. Take it out of required."
-        )
-    for j in sorted(set(directions) & set(bins)):
-        ways = trend(model, j)
-        if len(ways) > 1 or -directions[j] in ways:
+    for j in dict.fromkeys([*required, *directions]):
+        name, direction = model.schema.names[j], directions.get(j)
+        ways = trend(model, j, bins[j]) if j in bins else []
+        if direction is not None and (len(ways) > 1 or -direction in ways):
             raise InputError(
-                f"The lines given for {model.schema.names[j]!r} go against its direction. Change "
-                "them or their points, or take the column out of directions."
+                f"The lines given for {name!r} go against its direction. Change them or their "
+                "points, or take the column out of directions."
+            )
+        if j in required and (j not in bins or (direction and not ways)):
+            raise InputError(
+                f"The required column {name!r} has no line to offer: it is constant, or the data "
+                "go against its direction. Take it out of required."
             )
 
 
