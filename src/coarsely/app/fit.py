@@ -1,6 +1,7 @@
 """`coarsely fit`: from a file to a printed model, its held-out AUC, a model file and a report."""
 
 from functools import partial
+from operator import methodcaller
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
@@ -62,6 +63,9 @@ def fit(
     ] = None,
     max_rules: Annotated[int | None, _count("The most rules, columns or words.")] = None,
     max_points: Annotated[int | None, _count("The most points for a scorecard's rule.")] = None,
+    rules: Annotated[
+        Path | None, Option(metavar="FILE", help="Your own lines, as a card prints them.")
+    ] = None,
     require: Annotated[
         list[str] | None, Option(metavar="COLUMN", help="Put a column on the card. Repeatable.")
     ] = None,
@@ -91,10 +95,12 @@ def fit(
     from coarsely.app.tables import get_labelled, note_weighting
     from coarsely.export.model_file import model_text
     from coarsely.files.writing import check_not_input, write_files
+    from coarsely.points.rule_files import read_rules
 
     estimator = new_estimator(model, text)
     plain = ["max_rules", "max_points", "unknown", "pdo", "base_score", "base_odds", "objective"]
     set_options(estimator, {name: context.params[name] for name in [*plain, "weighting"]})
+    set_options(estimator, {"rules": rules and read_rules(rules)})
     if out is not None:
         if out.exists() and not out.is_dir():
             raise InputError(f"{out} is a file. Give --out a folder.")
@@ -113,12 +119,17 @@ def fit(
         (X, y), design = data.sample(), data.sample_design()
     else:
         X, y, design = data.features, data.labels, data.design
-    estimator.set_params(positive=classes.positive).fit(X, y, **design).written_as(data.notation)
+    refit = methodcaller("fit", X, y, **design)
+    refit(estimator.set_params(positive=classes.positive)).written_as(data.notation)
     note_weighting(estimator, weight)
 
     (X, y), design = data.sample(_VALIDATED_ROWS), data.sample_design(_VALIDATED_ROWS)
     accuracy = held_out(estimator, X, y)
     results = [accuracy]
+    if rules and not isinstance(accuracy, str):
+        from coarsely.app.edits import cost_of_edits
+
+        results.append(cost_of_edits(estimator, accuracy, refit, lambda own: held_out(own, X, y)))
     if permutations:
         from coarsely.validation.checks import permutation_test
 

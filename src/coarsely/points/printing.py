@@ -85,7 +85,9 @@ def trend(model: PointsModel, column: int, bins: ColumnBins) -> list[int]:
     """List where risk rises (1) and falls (-1) in turn, along numbers or ordered levels."""
     points = model.points_in(column, bins)
     if isinstance(bins, NumberBins):
-        points = points[1:-1][np.isin(bins.specials, (0, 1))] if is_flag(bins) else points[: bins.n_bins]
+        points = (
+            points[1:-1][np.isin(bins.specials, (0, 1))] if is_flag(bins) else points[: bins.n_bins]
+        )
     else:
         levels = model.schema.levels.get(model.schema.names[column])
         order = bins.order or (levels.names if levels and levels.ordered else ())
