@@ -13,7 +13,10 @@ from .core.errors import LimitError as LimitError
 from .core.errors import ParameterError as ParameterError
 from .export.model_file import load as load
 from .export.model_file import save as save
+from .export.pmml.document import to_pmml as to_pmml
+from .export.python.module import to_python as to_python
 from .export.sql.select import to_sql as to_sql
+from .export.workbook import to_xlsx as to_xlsx
 from .files.reading import read_table as read_table
 from .flow.estimators import DiscretePartialTransferEntropy as DiscretePartialTransferEntropy
 from .flow.estimators import DiscreteSelfEntropy as DiscreteSelfEntropy

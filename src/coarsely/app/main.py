@@ -12,7 +12,7 @@ from typing import Annotated, NoReturn
 
 import typer
 
-from coarsely.app import demo, explore, fit, flow, score, sql, terminal
+from coarsely.app import demo, explore, export, fit, flow, score, sql, terminal
 from coarsely.core.errors import InputError
 
 BAD_INPUT = 2
@@ -31,6 +31,7 @@ app.command()(fit.fit)
 app.command()(score.score)
 app.command()(score.drift)
 app.command()(sql.sql)
+app.command()(export.export)
 app.command()(explore.screen)
 app.command("bin")(explore.bin_columns)
 app.command()(flow.flow)

@@ -1,5 +1,8 @@
-"""What every export starts from: one model as a value, and the names of its input columns."""
+"""What every export starts from: one model as a value, and names for its inputs and variables."""
 
+import re
+from bisect import bisect_left
+from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
 
@@ -9,10 +12,13 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.utils.validation import check_is_fitted
 
 from coarsely.core.errors import InputError
+from coarsely.core.types import MICROSECONDS_PER_DAY
 from coarsely.data.schema import Schema
 from coarsely.points.model import PointsModel
 from coarsely.points.training import Fitted, as_fitted
 from coarsely.validation.resampling import pipeline_steps
+
+_LONGEST_STEM = 30
 
 
 def exported(obj: Any, target: str) -> Fitted:
@@ -32,6 +38,14 @@ def exported(obj: Any, target: str) -> Fitted:
 def input_names(schema: Schema) -> list[str]:
     """Name each column as an export does. An array's are x0, x1 and so on."""
     return [str(name) if schema.named else f"x{name}" for name in schema.names]
+
+
+def first_moment(days: float) -> str:
+    """Write the earliest microsecond that Python, which counts in days, reads as `days` or more."""
+    near = round(days * MICROSECONDS_PER_DAY)
+    around = range(near - 4096, near + 4096)
+    first = around[bisect_left(around, days, key=lambda tick: float(tick) / MICROSECONDS_PER_DAY)]
+    return str(np.datetime64(first, "us")).removesuffix(".000000")
 
 
 def _behind(scaler: Any, model: PointsModel, target: str) -> PointsModel:
@@ -54,3 +68,23 @@ def _behind(scaler: Any, model: PointsModel, target: str) -> PointsModel:
         for j, term in zip(model.columns, model.terms or (), strict=True)
     )
     return replace(model, schema=Schema(names, ("number",) * width, named), terms=terms)
+
+
+class Names:
+    """Hands out names that differ from each other, and from those `taken`, in any letter case."""
+
+    def __init__(self, taken: Iterable[str]) -> None:
+        self._taken = set(map(str.casefold, taken))
+
+    def unused(self, name: str) -> str:
+        free, number = name, 1
+        while free.casefold() in self._taken:
+            number += 1
+            free = f"{name}_{number}"
+        self._taken.add(free.casefold())
+        return free
+
+    def variable(self, about: str, ending: str = "") -> str:
+        """Return a name that any language takes without quotes, such as annual_income."""
+        stem = "_".join(re.findall("[a-z0-9]+", about.lower()))[:_LONGEST_STEM].strip("_")
+        return self.unused("x" * (not stem[:1].isalpha()) + stem + ending)

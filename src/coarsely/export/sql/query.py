@@ -8,6 +8,7 @@ from sqlglot import exp
 
 from coarsely.core.checks import refuse
 from coarsely.core.errors import InputError
+from coarsely.export.exported import Names
 from coarsely.export.sql.dialects import Dialect
 from coarsely.export.sql.syntax import Syntax
 
@@ -21,7 +22,6 @@ _STEPS = {
 """The steps in order, with their comments. Each can use the columns of all earlier ones."""
 
 _PART = r'"(?:[^"]|"")+"|[^."][^.]*'
-_LONGEST_STEM = 30
 
 
 class Query(Syntax):
@@ -37,13 +37,12 @@ class Query(Syntax):
         self.is_deep = False
         self._table, names = _table(table), list(names)
         self._alike = Counter(map(self._as_seen, set(names)))
-        self._taken = {name.casefold() for name in [*names, self._table.name]}
+        self._names = Names([*names, self._table.name])
         self._steps: dict[str, dict[str, str]] = {step: {} for step in _STEPS}
 
     def add(self, step: str, about: str, role: str, expression: str) -> str:
         """Give a step a column, and return its name, such as income_points."""
-        stem = "_".join(re.findall("[a-z0-9]+", about.lower()))[:_LONGEST_STEM].strip("_")
-        name = self._unused(f"{stem if stem[:1].isalpha() else 'x' + stem}_{role}")
+        name = self._names.variable(about, f"_{role}")
         self._steps[step][name] = expression
         return name
 
@@ -72,7 +71,7 @@ class Query(Syntax):
                 carried = [name for name in needed if name not in own]
                 lines = [f"{value} AS {name}" for name, value in own.items()]
                 chain.append([", ".join(carried)] * bool(carried) + lines)
-                names.append(self._unused(step))
+                names.append(self._names.unused(step))
                 notes.append(f"\0/* {_STEPS[step]} */" if _STEPS[step] else "")
                 needed = dict.fromkeys(carried) | self._mentioned(own.values())
         origins = [*names, self.written(exp.alias_(self._table, "t", table=True))]
@@ -105,14 +104,6 @@ class Query(Syntax):
         """Return the query's own columns that these expressions use, in order."""
         words = {word for value in expressions for word in re.findall(r"\w+", value)}
         return {name: None for step in self._steps.values() for name in step if name in words}
-
-    def _unused(self, name: str) -> str:
-        free, number = name, 1
-        while free in self._taken:
-            number += 1
-            free = f"{name}_{number}"
-        self._taken.add(free)
-        return free
 
 
 def _select(lines: Sequence[str], origin: str, hint: str = "") -> str:

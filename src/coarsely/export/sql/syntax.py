@@ -2,17 +2,15 @@
 
 import math
 import re
-from bisect import bisect_left
 from collections.abc import Iterable, Sequence
 from fractions import Fraction
 from functools import reduce
 
-import numpy as np
 import sqlglot
 from sqlglot import exp
 
 from coarsely.core.errors import InputError
-from coarsely.core.types import MICROSECONDS_PER_DAY
+from coarsely.export.exported import first_moment
 from coarsely.export.sql.dialects import Dialect
 
 Branch = tuple[str, str]
@@ -114,12 +112,7 @@ class Syntax:
         return "\0" not in text or self.dialect.name not in ("postgres", "redshift")
 
     def first_moment(self, days: float) -> str:
-        """Write the earliest microsecond that Python, counting in days, reads as `days` or more."""
-        near = round(days * MICROSECONDS_PER_DAY)
-        around = range(near - 4096, near + 4096)
-        first = bisect_left(around, days, key=lambda tick: float(tick) / MICROSECONDS_PER_DAY)
-        written = str(np.datetime64(around[first], "us")).replace("T", " ").removesuffix(".000000")
-        return self.fill(self.dialect.moment, f"'{written}'")
+        return self.fill(self.dialect.moment, f"'{first_moment(days).replace('T', ' ')}'")
 
     def name(self, name: str) -> str:
         """Quote the name of a column or a table."""

@@ -1,0 +1,1 @@
+"""A fitted model as PMML 4.4."""

@@ -1,0 +1,130 @@
+"""A card as a PMML Scorecard, with a characteristic for each column and each joint rule."""
+
+import math
+from collections.abc import Iterator, Sequence
+from itertools import groupby
+from xml.etree.ElementTree import Element
+
+import numpy as np
+
+from coarsely.binning.bins import CategoryBins, ColumnBins, NumberBins
+from coarsely.core.types import MICROSECONDS_PER_DAY
+from coarsely.data.precision import at_both_widths
+from coarsely.export.exported import first_moment
+from coarsely.export.pmml.elements import compare, element, joined
+from coarsely.export.pmml.fields import Fields
+from coarsely.points.conditions import Condition
+from coarsely.points.model import PointsModel
+from coarsely.points.reasons import baseline
+
+_MARGIN = 0.5
+"""Engines list a characteristic that is level with its baseline. This keeps it off the reasons."""
+
+
+def characteristics(model: PointsModel, fields: Fields) -> Element:
+    """A value that the model refuses meets no attribute, which makes the result invalid."""
+    columns = {j: _Column(fields, j, bins) for j, bins in model.bins.items()}
+    margin, found = _MARGIN * model.direction, []
+    for j, column in columns.items():
+        taken = np.ones(len(model.slot_points[j]), bool)
+        for condition in model.refused:
+            if model.schema.position(condition.column) == j:
+                taken &= ~condition.holds(column.bins)
+        results = np.where(taken, model.slot_points[j].astype(object), None).tolist()
+        attributes = [
+            (test, points) for test, points in column.tests(results) if points is not None
+        ]
+        found.append(_characteristic(fields.names[j], baseline(model, j) + margin, attributes))
+
+    def holds(condition: Condition) -> Element:
+        column = columns[model.schema.position(condition.column)]
+        tests = column.tests(condition.holds(column.bins).tolist())
+        return joined("or", [test for test, met in tests if met])
+
+    for rule in model.joint_rules:
+        attributes = [(joined("and", list(map(holds, rule.conditions))), rule.points)]
+        worst = model.direction * max(0, model.direction * rule.points)
+        found.append(
+            _characteristic(rule.text, worst + margin, [*attributes, (element("True"), 0)])
+        )
+    return element(
+        "Characteristics", *found or [_characteristic("none", margin, [(element("True"), 0)])]
+    )
+
+
+def _characteristic(name: str, start: float, attributes: Sequence[tuple[Element, int]]) -> Element:
+    lines = (element("Attribute", test, partialScore=points) for test, points in attributes)
+    return element("Characteristic", *lines, name=name, reasonCode=name, baselineScore=start)
+
+
+class _Column:
+    """One column of a card, whose slots can be told apart by predicates."""
+
+    def __init__(self, fields: Fields, column: int, bins: ColumnBins) -> None:
+        self.bins, self._has_time = bins, False
+        if isinstance(bins, CategoryBins):
+            self._field = fields.level(column, bins.slot_of)
+        elif bins.kind == "date":
+            self._has_time = bool(len(bins.specials) or (bins.cuts % 1).any())
+            self._field = fields.date(column, has_time=self._has_time)
+        else:
+            self._field = (
+                fields.boolean(column) if bins.kind == "boolean" else fields.number(column)
+            )
+
+    def tests(self, results: Sequence[int | None]) -> Iterator[tuple[Element, int | None]]:
+        """Yield predicates that do not overlap, each with the result of its slots."""
+        yield element("SimplePredicate", field=self._field, operator="isMissing"), results[-1]
+        if isinstance(self.bins, CategoryBins):
+            yield from self._by_level(self.bins, results)
+        else:
+            yield from self._by_size(self.bins, results)
+
+    def _by_level(
+        self, bins: CategoryBins, results: Sequence[int | None]
+    ) -> Iterator[tuple[Element, int | None]]:
+        groups: dict[int | None, list[str]] = {}
+        for level, slot in bins.slot_of.items():
+            if results[slot] != results[bins.other]:
+                groups.setdefault(results[slot], []).append(level)
+        for result, levels in groups.items():
+            yield joined("or", [compare(self._field, "equal", level) for level in levels]), result
+        others = [compare(self._field, "notEqual", each) for own in groups.values() for each in own]
+        yield self._all_of(others), results[bins.other]
+
+    def _by_size(
+        self, bins: NumberBins, results: Sequence[int | None]
+    ) -> Iterator[tuple[Element, int | None]]:
+        specials = bins.specials.tolist()
+        for special, result in zip(specials, results[bins.n_bins : -1], strict=True):
+            yield joined("or", list(self._exactly(special, "equal"))), result
+        ends = [-math.inf, *bins.cuts.tolist(), math.inf]
+        for result, run in groupby(range(bins.n_bins), results.__getitem__):
+            slots = list(run)
+            low, high = ends[slots[0]], ends[slots[-1] + 1]
+            bounds = [("greaterOrEqual", low), ("lessThan", high)]
+            tests = [
+                compare(self._field, way, self._value(end))
+                for way, end in bounds
+                if math.isfinite(end)
+            ]
+            inside = (special for special in specials if low <= special <= high)
+            tests += [test for special in inside for test in self._exactly(special, "notEqual")]
+            yield self._all_of(tests), result
+
+    def _all_of(self, tests: Sequence[Element]) -> Element:
+        if tests:
+            return joined("and", tests)
+        return element("SimplePredicate", field=self._field, operator="isNotMissing")
+
+    def _exactly(self, special: float, operator: str) -> Iterator[Element]:
+        widths = at_both_widths(np.array([special])).tolist()
+        for value in dict.fromkeys(map(self._value, widths)):
+            yield compare(self._field, operator, value)
+
+    def _value(self, value: float) -> float | str:
+        if isinstance(self.bins, CategoryBins) or self.bins.kind != "date":
+            return value
+        if self._has_time:
+            return first_moment(value)
+        return str(np.datetime64(round(value * MICROSECONDS_PER_DAY), "us"))[:10]
