@@ -95,8 +95,18 @@ def make_case(seed, folder, *fit_options, n_new=60):
     suffix = ".csv" if form.separator else ".parquet"
     training, labels = _draw(chance, 900, form)
     _save(_cells(training, form, chance).with_columns(bad=labels), folder / f"old{suffix}", form)
-    options = [part for key, given in form.reading.items() for v in given for part in (f"--{key}", v)]
-    arguments = [folder / f"old{suffix}", "--target", "bad", "--out", folder, *options, *fit_options]
+    options = [
+        part for key, given in form.reading.items() for v in given for part in (f"--{key}", v)
+    ]
+    arguments = [
+        folder / f"old{suffix}",
+        "--target",
+        "bad",
+        "--out",
+        folder,
+        *options,
+        *fit_options,
+    ]
     assert run(["fit", *map(str, arguments)]) == 0
     model = coarsely.load(folder / "model.json")
     clean = _with_edges(_draw(chance, n_new, form)[0], model.model_, form)
@@ -109,8 +119,12 @@ def _draw(chance, n, form):
     """Return clean rows, in which every column matters and has gaps, and their labels."""
     amount, share = chance.normal(1000, 1500, n).round(2), chance.integers(1, 40, n) / 40
     home, branch, flag, years = (chance.integers(0, k, n) for k in (len(HOMES), 4, 2, 30))
-    seconds = chance.integers(0, 900, n) * 86400 + chance.integers(0, 86400, n) * (":" in form.moment)
-    risk = amount / 1200 + 4 * share + 2 * (home % 2 + branch % 2 + flag) + years / 8 + seconds / 2e7
+    seconds = chance.integers(0, 900, n) * 86400 + chance.integers(0, 86400, n) * (
+        ":" in form.moment
+    )
+    risk = (
+        amount / 1200 + 4 * share + 2 * (home % 2 + branch % 2 + flag) + years / 8 + seconds / 2e7
+    )
     frame = pl.DataFrame(
         {
             "amount": amount,
@@ -123,7 +137,9 @@ def _draw(chance, n, form):
         }
     )
     gaps = chance.random((frame.width, n)) < 0.07
-    frame = pl.DataFrame(c.scatter(np.flatnonzero(g), None) for c, g in zip(frame, gaps, strict=True))
+    frame = pl.DataFrame(
+        c.scatter(np.flatnonzero(g), None) for c, g in zip(frame, gaps, strict=True)
+    )
     risk += 2 * gaps[0] - 2 * gaps[2] + chance.logistic(size=n)
     return frame, pl.Series((risk > np.quantile(risk, 0.6)).astype(int))
 
@@ -139,7 +155,9 @@ def _with_edges(rows, model, form):
             edges[name] = [dt.datetime(1970, 1, 1) + (t - k) * step for t in ticks for k in (0, 1)]
         elif name in ("amount", "share", "years"):
             places = {"amount": 2, "share": 3, "years": None}[name]
-            edges[name] = [round(cut - k / 10 ** (places or 0), places) for cut in cuts for k in (0, 1)]
+            edges[name] = [
+                round(cut - k / 10 ** (places or 0), places) for cut in cuts for k in (0, 1)
+            ]
     return rows.with_columns(
         pl.concat([rows[name], pl.Series(name, values, rows[name].dtype)]).tail(len(rows))
         for name, values in edges.items()
@@ -174,11 +192,16 @@ def _cells(clean, form, chance):
         return clean.with_columns(
             pl.Series("amount", [v if v is None else Decimal(f"{v:.2f}") for v in clean["amount"]]),
             pl.Series("home", [level and home(level) for level in clean["home"]]),
-            pl.col("branch").cast({"{}": pl.Int32, "{}.0": pl.Float32}.get(form.branch, pl.Decimal(10, 2))),
+            pl.col("branch").cast(
+                {"{}": pl.Int32, "{}.0": pl.Float32}.get(form.branch, pl.Decimal(10, 2))
+            ),
             pl.col("years").fill_null(int(CODE)) if form.coded else "years",
         )
     return pl.DataFrame(
-        {name: [gaps[name] if v is None else write(v) for v in clean[name]] for name, write in writers.items()}
+        {
+            name: [gaps[name] if v is None else write(v) for v in clean[name]]
+            for name, write in writers.items()
+        }
     )
 
 

@@ -68,7 +68,9 @@ def test_duckdb(case):
 
 
 def test_sqlite(case):
-    scores = SQLite().run(coarsely.to_sql(case.model, dialect="sqlite"), as_doubles(case, case.cells))
+    scores = SQLite().run(
+        coarsely.to_sql(case.model, dialect="sqlite"), as_doubles(case, case.cells)
+    )
     assert [score for score, _ in scores] == case.totals
 
 
@@ -87,7 +89,9 @@ def test_pmml(case):
     if not model.is_card and "opened" in {term.column for term in model.terms}:
         terms = tuple(term for term in model.terms if term.column != "opened")
         model = type(model)(model.schema, model.event, model.link, terms=terms)
-    rows = case.clean.with_columns(case.cells["home", "late", "years"], case.cells["branch"].cast(pl.String))
+    rows = case.clean.with_columns(
+        case.cells["home", "late", "years"], case.cells["branch"].cast(pl.String)
+    )
     if ":" not in case.form.moment:
         rows = rows.cast({"opened": pl.Date})
     results = pmml_results(model, as_doubles(case, rows))

@@ -40,7 +40,10 @@ class SQLite:
 
     def run(self, query, frame, table="applicants"):
         frame = frame.with_columns(pl.col(pl.Float32).cast(pl.String).cast(pl.Float64))
-        rows = [[str(v) if isinstance(v, datetime.date | Decimal) else v for v in r] for r in frame.rows()]
+        rows = [
+            [str(v) if isinstance(v, datetime.date | Decimal) else v for v in r]
+            for r in frame.rows()
+        ]
         with closing(sqlite3.connect(":memory:")) as database:
             database.execute(
                 f"CREATE TABLE {quoted(table)} ({', '.join(map(quoted, frame.columns))})"
@@ -100,7 +103,9 @@ class MySQL:
             return "`" + text.replace("`", "``") + "`"
 
         columns = ", ".join(f"{name(n)} {self.type_of(t)}" for n, t in frame.schema.items())
-        frame = frame.fill_nan(None).with_columns(pl.selectors.datetime(time_zone="*").dt.convert_time_zone("UTC"))
+        frame = frame.fill_nan(None).with_columns(
+            pl.selectors.datetime(time_zone="*").dt.convert_time_zone("UTC")
+        )
         with self.connection.cursor() as cursor:
             cursor.execute("SET time_zone = '+00:00'")
             cursor.execute(f"DROP TABLE IF EXISTS {name(table)}")
@@ -176,7 +181,12 @@ def mysql():
     import pymysql
 
     with tempfile.TemporaryDirectory() as folder:
-        command = ["mysqld", "--no-defaults", f"--datadir={folder}/data", f"--log-error={folder}/log"]
+        command = [
+            "mysqld",
+            "--no-defaults",
+            f"--datadir={folder}/data",
+            f"--log-error={folder}/log",
+        ]
         command += ["--user=root"] * (os.geteuid() == 0)
         subprocess.run([*command, "--initialize-insecure"], check=True)
         address = Path(folder, "socket")
@@ -186,7 +196,9 @@ def mysql():
                 while not address.exists():
                     assert server.poll() is None, Path(folder, "log").read_text()
                     time.sleep(0.2)
-                with pymysql.connect(unix_socket=str(address), user="root", autocommit=True) as link:
+                with pymysql.connect(
+                    unix_socket=str(address), user="root", autocommit=True
+                ) as link:
                     link.query("CREATE DATABASE test")
                     link.select_db("test")
                     yield MySQL(link)
