@@ -9,7 +9,11 @@ from coarsely.app.options import Force, ModelFile
 from coarsely.app.terminal import emit, note
 from coarsely.core.errors import InputError
 
-_OWN_FILES = {"pmml": r"<PMML\b", "python": r'\A"""A model that coarsely exported', "xlsx": r"\APK"}
+_OWN_FILES = {
+    "pmml": r"<PMML\b",
+    "python": r'\A"""A model that coarsely exported',
+    "xlsx": r"(?s)\APK.*coarsely export",
+}
 
 
 def export(

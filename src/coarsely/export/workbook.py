@@ -2,6 +2,7 @@
 
 import io
 import math
+import zipfile
 from collections.abc import Mapping, Sequence
 from os import PathLike
 from pathlib import Path
@@ -49,6 +50,8 @@ def to_xlsx(model: Any, path: str | PathLike[str]) -> None:
     with xlsxwriter.Workbook(content, {"in_memory": True}) as book:
         for title, sheet in _sheets(exported(model, "workbook")).items():
             _write(book, title, sheet)
+    with zipfile.ZipFile(content, "a") as archive:
+        archive.comment = b"coarsely export"  # a spreadsheet drops this when it saves any edits
     write_files({Path(path): content.getvalue()})
 
 

@@ -2,7 +2,6 @@
 
 import datetime as dt
 import sqlite3
-from dataclasses import replace
 from itertools import cycle
 
 import duckdb
@@ -23,7 +22,6 @@ from coarsely import (
     EqualFrequencyBinning,
     InputError,
     ManualBinning,
-    Rule,
     Scorecard,
     StandardizedCalf,
     TableCalf,
@@ -34,72 +32,9 @@ from coarsely.app.main import run
 from coarsely.binning.encodings import ENCODINGS
 from coarsely.data.schema import Notation
 from coarsely.export.sql.dialects import NAMES
+from tests.export.tables import NAME, ODD, X, Y, awkward_rows, card_rows, refusing, with_joint_rules
 
-ODD = [
-    "it's",
-    'a "b"',
-    "back\\slash\\",
-    "two\nlines\r",
-    "",
-    " pad ",
-    "Pad",
-    "pad",
-    "naïve 家",
-    "nan",
-]
-ODD += ["'); DROP TABLE applicants; --", "/* x", "%_?:a $1 {x}", "`[a]`", "tab\t\x1b[0m"]
-NAME = 'home\'s "kind"; --\n.'
-START = dt.datetime(2020, 1, 1)
 BINNERS = [name for name in coarsely.__all__ if name.endswith("Binning") and name[:6] != "Manual"]
-
-
-def applicants(n=3000, seed=0):
-    """Every kind of column, and each of them matters."""
-    chance = np.random.default_rng(seed)
-    amount, ratio = chance.normal(size=n), chance.random(n).round(1).astype(np.float32)
-    home, branch, flag = (chance.integers(0, k, n) for k in (len(ODD), 4, 2))
-    day, tick = chance.integers(0, 900, n), chance.integers(0, 10**13, n)
-    special, gaps = chance.random(n) < 0.1, chance.random((8, n)) < 0.06
-    risk = amount + 3 * ratio + home % 2 * 2 + branch % 2 * 2 + 2 * flag + day / 300 + tick / 3e12
-    risk += 4 * special + 3 * gaps[0] - 9
-    frame = pl.DataFrame(
-        {
-            "amount": np.where(special, -999, amount),
-            "select": ratio,
-            NAME: [ODD[k] for k in home],
-            "branch": pl.Series(branch * 7).cast(pl.String),
-            "score": flag > 0,
-            "opened": [START.date() + dt.timedelta(int(k)) for k in day],
-            "seen": [START + dt.timedelta(microseconds=int(k)) for k in tick],
-        }
-    )
-    frame = pl.DataFrame(
-        c.scatter(np.flatnonzero(g), None) for c, g in zip(frame, gaps, strict=False)
-    )
-    return frame, (risk + chance.logistic(size=n) > 0).astype(int)
-
-
-X, Y = applicants()
-
-
-def awkward_rows(bins_by_name):
-    """New rows, with values on and beside each cut, and values that fitting never saw."""
-    frame = applicants(300, seed=1)[0]
-    extra = {NAME: ["unseen", "PAD", "pad ", "NaN"], "branch": ["99", "7.0", "07"]}
-    for name, bins in bins_by_name.items():
-        cuts = getattr(bins, "cuts", None)
-        if X[name].dtype.is_float():
-            cuts = cuts.astype(X[name].to_numpy().dtype)
-            beside = [np.nextafter(cuts, cuts.dtype.type(end)) for end in (-np.inf, np.inf)]
-            extra[name] = np.hstack([cuts, *beside, np.nan, np.inf, -np.inf, -999, -0.0]).tolist()
-        elif X[name].dtype.is_temporal():
-            moments = [dt.datetime(1970, 1, 1) + dt.timedelta(cut) for cut in cuts]
-            near = [m + dt.timedelta(microseconds=k) for m in moments for k in (-1, 0, 1)]
-            extra[name] = [m.date() for m in near] if X[name].dtype == pl.Date else near
-    return frame.with_columns(
-        pl.concat([pl.Series(name, values, X[name].dtype), frame[name]]).head(300)
-        for name, values in extra.items()
-    )
 
 
 def assert_scores(database, model, frame):
@@ -128,8 +63,7 @@ def card():
 def test_cards_give_pythons_points(database, model):
     model.fit(X, Y)
     assert set(model.used_columns_) == set(X.columns)
-    bins = dict(zip(model.used_columns_, model.training_.bins.values(), strict=True))
-    assert_scores(database, model, awkward_rows(bins))
+    assert_scores(database, model, card_rows(model.model_))
 
 
 @pytest.mark.parametrize(("kind", "encode"), list(zip(BINNERS, cycle(ENCODINGS))))
@@ -249,14 +183,9 @@ def test_reasons(database, pdo):
 
 
 def test_rules_of_two_conditions_and_refused_values(database, card):
-    schema, rows = card.model_.schema, X[:200]
-    joint = [
-        Rule.parse("amount < 0.5 and branch != 7", schema, 3),
-        Rule.parse("score = True and opened is missing", schema, -2),
-    ]
-    model = replace(card.model_, rules=(*card.model_.rules, *joint))
+    model, rows = with_joint_rules(card.model_), X[:200]
     assert_scores(database, model, rows)
-    strict = replace(model, refused=Rule.parse("branch is missing", schema).conditions)
+    strict = refusing(model, "branch is missing")
     found = database.run(to_sql(strict, dialect=database.dialect), rows)
     assert [score is None for score, _ in found] == rows["branch"].is_null().to_list()
 

@@ -156,7 +156,7 @@ class _Source:
         low, high = _number(condition.low), _number(condition.high)
         test = f"{value} >= {low}"
         if condition.high < math.inf:
-            test = f"{low} <= " * (condition.low > -math.inf) + f"{value} < {high}"
+            test = f"{low} <= " * math.isfinite(condition.low) + f"{value} < {high}"
         left_out = _listed(at_both_widths(np.array(condition.but_not, float)))
         return test + f" and {value} not in {left_out}" * bool(condition.but_not)
 
