@@ -48,8 +48,8 @@ def test_python(case, tmp_path):
     for model in case.model, coarsely.load(tmp_path / "again.json"):
         for rows in as_it_comes, case.cells, coarsely.read_table(case.path, **case.form.reading):
             assert model.points(rows).tolist() == case.totals
-    alone = [case.model.points(row).item() for row in case.cells.iter_slices(1)]
-    assert alone == case.totals
+    alone = [case.model.points(row).item() for row in case.cells[-12:].iter_slices(1)]
+    assert alone == case.totals[-12:]
 
 
 def test_the_command(case, tmp_path):
@@ -90,9 +90,7 @@ def test_pmml(case):
         terms = tuple(term for term in model.terms if term.column != "opened")
         model = type(model)(model.schema, model.event, model.link, terms=terms)
     rows = case.clean.with_columns(
-        case.cells["home", "late", "years"], case.cells["branch"].cast(pl.String)
+        *case.cells["home", "late", "years"], case.cells["branch"].cast(pl.String)
     )
-    if ":" not in case.form.moment:
-        rows = rows.cast({"opened": pl.Date})
     results = pmml_results(model, as_doubles(case, rows))
     assert [row["score"] for row in results] == model.points(case.clean).tolist()

@@ -23,7 +23,7 @@ def results(model, rows):
 
 def assert_scores(model, rows):
     found = results(model, rows)
-    assert not any(row.get("errors") for row in found)
+    assert {row.get("errors") for row in found} == {None}
     assert [row["score"] for row in found] == model.points(rows).tolist()
     np.testing.assert_allclose([row["probability"] for row in found], model.risk(rows), 1e-14)
     return found

@@ -43,8 +43,13 @@ class Fields:
         valid = [element("Interval", **ends)] if most else []  # type: ignore[arg-type]
         return self._declare(column, "double", *valid, *self._missing())
 
-    def date(self, column: int, *, has_time: bool) -> str:
-        return self._declare(column, "dateTime" if has_time else "date", *self._missing())
+    def date(self, column: int) -> str:
+        """Read ISO 8601 text. PMML's own types would take either dates or timestamps, not both."""
+        name = self._declare(column, "string", *self._missing())
+        timed = apply(
+            "replace", apply("replace", field(name), " ", "T"), "^(.{10})$", "$1T00:00:00"
+        )
+        return self._from(name, "as a moment", timed, "dateTime")
 
     def boolean(self, column: int) -> str:
         """Read any spelling of true and false as 1 and 0."""
@@ -53,8 +58,7 @@ class Fields:
         valid = (element("Value", value=word) for word in words)
         name = self._declare(column, "string", *valid, *self._missing())
         is_true = apply("isIn", field(name), *filter(words.get, words))
-        known = apply("if", apply("isNotMissing", field(name)), apply("if", is_true, 1, 0))
-        return self.derive(f"{name} as a number", known)
+        return self._from(name, "as a number", apply("if", is_true, 1, 0))
 
     def level(self, column: int, wanted: Collection[str]) -> str:
         """Follow `Levels.read`, but name only the `wanted` levels. The rest are all alike."""
@@ -65,12 +69,12 @@ class Fields:
         key = apply("replace", field(name), f"^{_BLANK}|{_BLANK}$", "")
         if untidy := [level for level in levels.names if level != level.strip(BLANKS)]:
             key = apply("if", apply("isIn", field(name), *untidy), field(name), key)
-        text = self.derive(f"{name} trimmed", key, "string")
+        text = self._from(name, "trimmed", key, "string")
         if any(is_amount(spelling.replace("0", "1")) for spelling in readings):
             key = apply("replace", field(text), _ZEROS, "$1$2")
             if exact := [spelling for spelling in readings if spelling != without_zeros(spelling)]:
                 key = apply("if", apply("isIn", field(text), *exact), field(text), key)
-            text = self.derive(f"{name} without zeros", key, "string")
+            text = self._from(name, "without zeros", key, "string")
         rows = [
             element("row", element("text", content=spelling), element("level", content=level))
             for spelling, level in readings.items()
@@ -85,13 +89,13 @@ class Fields:
             defaultValue=Names(wanted).unused("other"),
         )
         gaps = [spelling for spelling, level in readings.items() if level is None]
-        is_there = apply(
-            "if",
-            apply("isMissing", field(name)),
-            apply("isNotMissing", field(name)),
-            apply("isNotIn", field(text), *gaps),
-        )
-        return self.derive(f"{name} level", apply("if", is_there, named), "string")
+        unless_gap = apply("if", apply("isNotIn", field(text), *gaps), named)
+        return self._from(name, "level", unless_gap, "string")
+
+    def _from(self, name: str, role: str, expression: Element, kind: str = "double") -> str:
+        """Derive a field that is missing whenever the input `name` is."""
+        guarded = apply("if", apply("isNotMissing", field(name)), expression)
+        return self.derive(f"{name} {role}", guarded, kind)
 
     def _declare(self, column: int, kind: str, *values: Element) -> str:
         self.declared.append(element("DataField", *values, name=self.names[column], **_typed(kind)))

@@ -8,7 +8,6 @@ from xml.etree.ElementTree import Element
 import numpy as np
 
 from coarsely.binning.bins import CategoryBins, ColumnBins, NumberBins
-from coarsely.core.types import MICROSECONDS_PER_DAY
 from coarsely.data.precision import at_both_widths
 from coarsely.export.exported import first_moment
 from coarsely.export.pmml.elements import compare, element, joined
@@ -61,16 +60,11 @@ class _Column:
     """One column of a card, whose slots can be told apart by predicates."""
 
     def __init__(self, fields: Fields, column: int, bins: ColumnBins) -> None:
-        self.bins, self._has_time = bins, False
+        self.bins = bins
         if isinstance(bins, CategoryBins):
             self._field = fields.level(column, bins.slot_of)
-        elif bins.kind == "date":
-            self._has_time = bool(len(bins.specials) or (bins.cuts % 1).any())
-            self._field = fields.date(column, has_time=self._has_time)
         else:
-            self._field = (
-                fields.boolean(column) if bins.kind == "boolean" else fields.number(column)
-            )
+            self._field = getattr(fields, bins.kind)(column)
 
     def tests(self, results: Sequence[int | None]) -> Iterator[tuple[Element, int | None]]:
         """Yield predicates that do not overlap, each with the result of its slots."""
@@ -123,8 +117,5 @@ class _Column:
             yield compare(self._field, operator, value)
 
     def _value(self, value: float) -> float | str:
-        if isinstance(self.bins, CategoryBins) or self.bins.kind != "date":
-            return value
-        if self._has_time:
-            return first_moment(value)
-        return str(np.datetime64(round(value * MICROSECONDS_PER_DAY), "us"))[:10]
+        is_date = isinstance(self.bins, NumberBins) and self.bins.kind == "date"
+        return first_moment(value) if is_date else value
