@@ -16,6 +16,10 @@ from coarsely.counts.auc import auc
 from coarsely.data.targets import as_vector, encode_labels
 
 _FEW_FOLDS = 100
+TOO_FEW = (
+    "cv leaves no fold with both classes to fit on and to test on. "
+    "Each class needs at least two rows, in different groups."
+)
 
 Fold = tuple[Ints, Ints]
 """The rows to fit on, and the rows held out."""
@@ -44,7 +48,7 @@ def read_cv(cv: Any, *, grouped: bool, seed: int | None = None) -> Any:
 
 
 def make_folds(
-    splitter: Any, X: Any, labels: Codes, groups: Any, weights: Floats | None = None
+    splitter: Any, X: Any, labels: Codes, groups: Any, weights: Array | None = None
 ) -> list[Fold]:
     """Return the folds that have both classes to fit on and some rows to hold out."""
     rows = np.arange(len(labels))
@@ -94,10 +98,7 @@ def fold_aucs(results: Sequence[Floats | HeldOut]) -> Floats:
         results = [*results, pooled.scored()]
     rows = [row for row in results if not isinstance(row, HeldOut)]
     if not rows:
-        raise InputError(
-            "cv leaves no fold with both classes to fit on and to test on. "
-            "Each class needs at least two rows, in different groups."
-        )
+        raise InputError(TOO_FEW)
     return np.array(stretched(rows))
 
 

@@ -21,7 +21,7 @@ from coarsely.models.folds import (
     stretched,
 )
 from coarsely.validation.findings import AucPath, PermutationTest, SelectionFrequency
-from coarsely.validation.resampling import Study, pipeline_steps
+from coarsely.validation.resampling import Resampler, is_fold_count, pipeline_steps
 
 
 def auc_path(
@@ -31,6 +31,7 @@ def auc_path(
     *,
     cv: Any = 5,
     groups: Any = None,
+    sample_weight: Any = None,
     random_state: Any = 0,
     n_jobs: int | None = None,
 ) -> AucPath:
@@ -42,6 +43,7 @@ def auc_path(
         y: The labels, of two classes.
         cv: A number of shuffled, stratified folds, or any scikit-learn splitter.
         groups: For each row, its patient or batch. A group is never split.
+        sample_weight: The rows' weights, which the model's `weighting` says how to take.
         random_state: The seed of the shuffle.
         n_jobs: Threads to use. Inside joblib's Dask backend the cluster is used.
 
@@ -53,19 +55,19 @@ def auc_path(
         >>> bool(path.training[-1] > 0.95), path.has_signal
         (True, False)
     """
-    study = Study.of(model, X, y, groups)
-    folds = study.folds(read_cv(cv, grouped=groups is not None, seed=_seeds(random_state, 1)[0]))
+    data = Resampler.of(model, X, y, sample_weight, groups)
+    folds = data.folds(cv, _seeds(random_state, 1)[0])
 
     def both_paths(fold: Fold) -> list[Floats | HeldOut]:
-        fitted = study.fit(fold[0])
-        return [study.score(fitted, rows, every_stage=True) for rows in fold]
+        fitted = data.fit(fold[0])
+        return [data.score(fitted, rows, every_stage=True) for rows in fold]
 
-    results = study.spread(both_paths, folds, n_jobs, "Folds")
+    results = data.spread(both_paths, folds, n_jobs, "Folds")
     training, held_out = (fold_aucs([paths[side] for paths in results]) for side in (0, 1))
     fitted, tested, errors = stretched(
         [training.mean(axis=0), held_out.mean(axis=0), standard_error(held_out)]
     )
-    return AucPath(fitted[1:], tested[1:], errors[1:], study.chance_spread())
+    return AucPath(fitted[1:], tested[1:], errors[1:], data.chance_spread())
 
 
 def selection_frequency(
@@ -75,6 +77,7 @@ def selection_frequency(
     *,
     n_resamples: int = 100,
     groups: Any = None,
+    sample_weight: Any = None,
     random_state: Any = 0,
     n_jobs: int | None = None,
 ) -> SelectionFrequency:
@@ -89,6 +92,7 @@ def selection_frequency(
         y: The labels, of two classes.
         n_resamples: The number of halves.
         groups: For each row, its patient or batch. A group is never split.
+        sample_weight: The rows' weights, which the model's `weighting` says how to take.
         random_state: The seed of the halves.
         n_jobs: Threads to use. Inside joblib's Dask backend the cluster is used.
 
@@ -100,14 +104,14 @@ def selection_frequency(
         ('x3', 'x7')
     """
     n_resamples = check_int("n_resamples", n_resamples, 1, MAX_REPEATS)
-    study = Study.of(model, X, y, groups)
+    data = Resampler.of(model, X, y, sample_weight, groups)
 
     def choose(seed: int) -> tuple[dict[str, float], Floats | HeldOut]:
-        train, test = study.halves(seed)
-        fitted = study.fit(train)
-        return _chosen(fitted), study.score(fitted, test)
+        train, test = data.halves(seed)
+        fitted = data.fit(train)
+        return _chosen(fitted), data.score(fitted, test)
 
-    results = study.spread(choose, _seeds(random_state, n_resamples), n_jobs, "Resamples")
+    results = data.spread(choose, _seeds(random_state, n_resamples), n_jobs, "Resamples")
     times = Counter(name for chosen, _ in results for name in chosen)
     raising = Counter(name for chosen, _ in results for name in chosen if chosen[name] > 0)
     names = sorted(times, key=lambda name: (-times[name], name))
@@ -117,7 +121,7 @@ def selection_frequency(
         np.array([times[name] - raising[name] for name in names]) / n_resamples,
         n_resamples,
         float(fold_aucs([held_out for _, held_out in results]).mean()),
-        study.chance_spread(),
+        data.chance_spread(),
     )
 
 
@@ -129,13 +133,14 @@ def permutation_test(
     n_permutations: int = 99,
     cv: Any = 5,
     groups: Any = None,
+    sample_weight: Any = None,
     random_state: Any = 0,
     n_jobs: int | None = None,
 ) -> PermutationTest:
     """Compare the cross-validated AUC with what the whole selection reaches on shuffled labels.
 
-    p = (1 + shuffles that do at least as well) / (1 + shuffles). Where each group has one label,
-    as patients do, the groups swap labels. Otherwise labels are shuffled inside each group.
+    p = (1 + shuffles that do at least as well) / (1 + shuffles). Groups swap their labels whole,
+    so that a shuffled patient's visits agree as often as a real one's.
 
     Args:
         model: One of our models, or a Pipeline that ends in one. It is cloned, not changed.
@@ -144,6 +149,7 @@ def permutation_test(
         n_permutations: The number of shuffles.
         cv: A number of shuffled, stratified folds, or any scikit-learn splitter.
         groups: For each row, its patient or batch. A group is never split.
+        sample_weight: The rows' weights, which the model's `weighting` says how to take.
         random_state: The seed of the folds and the shuffles.
         n_jobs: Threads to use. Inside joblib's Dask backend the cluster is used.
 
@@ -155,16 +161,16 @@ def permutation_test(
         0.05
     """
     n_permutations = check_int("n_permutations", n_permutations, 1, MAX_REPEATS)
-    study = Study.of(model, X, y, groups)
+    data = Resampler.of(model, X, y, sample_weight, groups)
     fold_seed, *seeds = _seeds(random_state, 1 + n_permutations)
-    splitter = read_cv(cv, grouped=groups is not None, seed=fold_seed)
+    cv = cv if is_fold_count(cv) else read_cv(cv, grouped=False)  # a generator is read once
 
     def held_out_auc(seed: int | None) -> float:
-        own = study if seed is None else study.shuffled(seed)
-        scores = [own.score(own.fit(train), test) for train, test in own.folds(splitter)]
+        own = data if seed is None else data.shuffled(seed)
+        scores = [own.score(own.fit(train), test) for train, test in own.folds(cv, fold_seed)]
         return float(fold_aucs(scores).mean())
 
-    observed, *null = study.spread(held_out_auc, [None, *seeds], n_jobs, "Shuffles")
+    observed, *null = data.spread(held_out_auc, [None, *seeds], n_jobs, "Shuffles")
     return PermutationTest(observed, np.array(null))
 
 

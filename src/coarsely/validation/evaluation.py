@@ -2,77 +2,84 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any, Literal
 
 import numpy as np
-from scipy.special import expit, ndtri
-from sklearn.metrics import roc_curve
+from scipy.special import expit
 
-from coarsely.core.checks import as_seed
+from coarsely.core.checks import as_seed, check_int, refuse
+from coarsely.core.errors import InputError
+from coarsely.core.limits import MAX_REPEATS
 from coarsely.core.notebook import Shown, one_row
 from coarsely.core.progress import track
-from coarsely.core.types import Array, Flags, Floats, Ints
-from coarsely.counts.auc import ranked, weight_below
-from coarsely.models.folds import fold_aucs, read_cv, standard_error
-from coarsely.validation.resampling import Study
+from coarsely.core.types import Floats, Ints
+from coarsely.counts.auc import auc
+from coarsely.counts.dataset import spread_rows
+from coarsely.data.frames import library_of
+from coarsely.data.weighting import WeightKind, read_outcome
+from coarsely.models.folds import HeldOut, fold_aucs, standard_error
+from coarsely.validation.baseline import Baseline, baseline_scores, check_baseline
+from coarsely.validation.fold_auc import FoldAucs, FoldScores, has_one_class
+from coarsely.validation.intervals import Calibration, Members, Sample
+from coarsely.validation.resampling import Resampler, is_fold_count, last_step, pipeline_steps
+from coarsely.validation.thresholds import ScoreCounts
 
-_Z = float(ndtri(0.975))
-_ROC_POINTS = 101
-_MOST_GROUPS, _GROUP_ROWS = 10, 20
-
-
-@dataclass(frozen=True, eq=False)
-class Calibration:
-    """Held-out rows in up to ten groups of rising risk, with a 95% interval for each rate."""
-
-    rows: Ints
-    predicted: Floats
-    observed: Floats
-    low: Floats
-    high: Floats
+_MOST_BANDS, _BAND_ROWS = 10, 20
+_REFERENCE_ROWS = 1000
+_STEADY, _MOST_ROUNDS = 0.01, 40
+"""Folds are cut anew until another seed would move the AUC by about this much, or so often."""
 
 
 @dataclass(frozen=True, eq=False)
 class Evaluation(Shown):
-    """What `evaluate` finds. It holds no rows, and no row's score.
+    """What `evaluate` finds. It holds no rows, and no row's exact score.
 
     Attributes:
         auc: The mean of `fold_aucs`.
         auc_interval: Its 95% interval.
+        has_signal: Whether it is beyond what a model of noise reaches by luck.
         fold_aucs: The held-out AUC of each fold. Folds that hold out one class count as one.
+        repeats: How many times the rows were cut into folds.
         ks: The widest gap between the two classes' distributions of held-out risk.
         brier: The mean of (risk - outcome)^2.
         event_rate: The share of held-out rows that are of the positive class.
         roc: False and true positive rates, at 101 even steps along the curve.
-        calibration: Predicted against observed risk.
+        calibration: Predicted against observed risk. Each row counts once, whatever the repeats.
+        scores: The non-events and events at each held-out risk, to three digits.
         auc_by_length: The mean held-out AUC of the first 0, 1, 2... terms of each fold's model.
         error_by_length: Its standard error, from the spread of the folds.
+        weighting: How the sample weights were taken, if there were any.
+        baseline: The comparison with the baseline, if one was given.
     """
 
     auc: float
     auc_interval: tuple[float, float]
+    has_signal: bool
     fold_aucs: Floats
+    repeats: int
     ks: float
     brier: float
     event_rate: float
     roc: tuple[Floats, Floats]
     calibration: Calibration
+    scores: ScoreCounts
     auc_by_length: Floats
     error_by_length: Floats
+    weighting: WeightKind | None
+    baseline: Baseline | None
+    library: str | None
 
     @property
     def baseline_brier(self) -> float:
         """The Brier score of giving every row the same risk."""
         return self.event_rate * (1 - self.event_rate)
 
-    @property
-    def has_signal(self) -> bool:
-        """Whether the AUC is beyond chance.
+    def thresholds(self, at: Any = None) -> Any:
+        """Return a frame of what a cut-off would do at each held-out risk, or at the risks `at`.
 
-        On noise, each pair of folds agrees by the same luck in both directions, which doubles
-        the variance. So the interval is widened by the root of 2 for this question.
+        Each fold has a model of its own, so the cut-offs are risks and not totals.
         """
-        return self.auc - 2**0.5 * (self.auc - self.auc_interval[0]) > 0.5
+        return self.scores.thresholds(at, self.library)
 
     def _shown(self) -> list[Any]:
         figures = one_row(self, ["auc", "ks", "brier", "baseline_brier", "has_signal"])
@@ -83,28 +90,25 @@ class Evaluation(Shown):
         return (
             f"Cross-validated AUC: {self.auc:.3f} (95% interval {low:.3f} to {high:.3f}), "
             f"KS: {self.ks:.3f}, Brier score: {self.brier:.3f}"
-        )
-
-
-class _Scored(NamedTuple):
-    """Held-out rows: the group of each, its class, and its log-odds."""
-
-    units: Ints
-    positive: Flags
-    log_odds: Floats
-
-    @property
-    def has_both_classes(self) -> bool:
-        return bool(self.positive.any() and not self.positive.all())
+        ) + ("" if self.baseline is None else f"\n{self.baseline}")
 
 
 def evaluate(
-    model: Any, X: Any, y: Any, *, cv: Any = 5, groups: Any = None, random_state: Any = 0
+    model: Any,
+    X: Any,
+    y: Any,
+    *,
+    cv: Any = 5,
+    groups: Any = None,
+    random_state: Any = 0,
+    sample_weight: Any = None,
+    repeats: int | Literal["auto"] = "auto",
+    baseline: Any = None,
 ) -> Evaluation:
     """Repeat the whole fit without each fold, score that fold, and measure the results.
 
-    The AUC is the mean over folds, and its variance is DeLong's, from each row's share of the
-    pairs in the right order. KS, the Brier score, ROC and calibration pool the held-out risks.
+    The AUC is the mean over folds. KS, the Brier score, ROC and calibration pool the held-out
+    risks. To test a fitted model on new rows, use `validate`.
 
     Args:
         model: One of our models, or a Pipeline that ends in one. It is cloned, not changed.
@@ -113,6 +117,9 @@ def evaluate(
         cv: A number of shuffled, stratified folds, or any scikit-learn splitter.
         groups: For each row, its patient or batch. A group is never split.
         random_state: The seed of the shuffle.
+        sample_weight: The rows' weights, which the model's `weighting` says how to take.
+        repeats: How many times to cut a number of folds. "auto" goes on until the AUC is steady.
+        baseline: Any scikit-learn classifier, to be compared on the same folds.
 
     Examples:
         >>> from sklearn.datasets import load_breast_cancer
@@ -122,82 +129,140 @@ def evaluate(
         >>> 0.95 < low < result.auc < high < 1
         True
     """
-    seed = as_seed(random_state)
-    study = Study.of(model, X, y, groups)
-    folds = study.folds(read_cv(cv, grouped=groups is not None, seed=seed))
-    paths, scored = [], []
-    for train, test in track(folds, "Cross-validating", len(folds)):
-        fitted = study.fit(train)
-        paths.append(study.score(fitted, test, every_stage=True))
-        log_odds = study.log_odds(fitted, test)
-        scored.append(_Scored(study.units[test], study.labels.codes[test] > 0, log_odds))
-    by_length, pooled = fold_aucs(paths), _joined(scored)
-    aucs, interval = _auc_with_interval(scored)
-    risks = expit(pooled.log_odds)
-    false, true, _ = roc_curve(pooled.positive, pooled.log_odds)
-    along = np.linspace(0, 2, _ROC_POINTS)
+    seed, until_steady = as_seed(random_state), isinstance(repeats, str) and repeats == "auto"
+    most = _MOST_ROUNDS if until_steady else check_int("repeats", repeats, 1, MAX_REPEATS)
+    if not is_fold_count(cv) and most > 1 and not until_steady:
+        refuse("repeats", '1 or "auto" when cv is a splitter, which has its own folds', repeats)
+    if baseline is not None:
+        check_baseline(baseline)
+    data = Resampler.of(model, X, y, sample_weight, groups)
+    _refuse_other_rows(model, data.X, y, sample_weight)
+    reference = spread_rows(len(data.origins), _REFERENCE_ROWS)
+    paths: list[Floats | HeldOut] = []
+    own: list[FoldScores] = []
+    its: list[FoldScores] = []
+    means: list[float] = []
+    for turn in range(most if is_fold_count(cv) else 1):
+        folds, done = data.folds(cv, (seed + turn * 0x9E3779B1) % 2**32), len(own)
+        title = "Cross-validating" + f", round {turn + 1}" * bool(turn)
+        for train, test in track(folds, title, len(folds)):
+            fitted, rows = data.fit(train), np.append(test, reference)
+            paths.append(data.score(fitted, test, every_stage=True))
+            scores = data.log_odds(fitted, rows)
+            own.append(FoldScores(test, len(train), *np.split(scores, [len(test)])))
+            if baseline is not None:
+                scores = baseline_scores(baseline, data, train, rows)
+                its.append(FoldScores(test, len(train), *np.split(scores, [len(test)])))
+        latest = FoldAucs.of(own[done:], data)
+        means.append(latest.mean)
+        if until_steady and _is_steady(means, latest):
+            break
+
+    found, by_length = FoldAucs.of(own, data), fold_aucs(paths)
+    rows, risks = np.concatenate([fold.rows for fold in own]), _pooled_risks(own, data)
+    events, shares = data.labels.codes[rows], 1 / np.bincount(rows)[rows]
+    weights = shares * data.row_weights[rows]
+    exact = _count(risks, events, weights)
     return Evaluation(
-        auc=float(aucs.mean()),
-        auc_interval=interval,
-        fold_aucs=aucs,
-        ks=float(np.abs(true - false).max()),
-        brier=float(np.mean((risks - pooled.positive) ** 2)),
-        event_rate=float(pooled.positive.mean()),
-        roc=(np.interp(along, false + true, false), np.interp(along, false + true, true)),
-        calibration=_calibration(risks, pooled.positive),
+        auc=found.mean,
+        auc_interval=found.interval(),
+        has_signal=found.interval(instability=1)[0] > 0.5,
+        fold_aucs=found.aucs,
+        repeats=len(means),
+        ks=float(np.abs(np.diff(exact.flagged / exact.flagged[0])).max()),
+        brier=float(np.average((risks - events) ** 2, weights=weights)),
+        event_rate=float(np.average(events, weights=weights)),
+        roc=exact.roc,
+        calibration=_calibration(risks, rows, shares, data),
+        scores=_count(_rounded_down(risks), events, weights),
         auc_by_length=by_length.mean(axis=0),
-        error_by_length=standard_error(by_length),
+        error_by_length=standard_error(by_length) * len(means) ** 0.5,
+        weighting=data.weighting.kind,
+        baseline=Baseline.of(baseline, found, FoldAucs.of(its, data)) if its else None,
+        library=library_of(X),
     )
 
 
-def _joined(parts: Sequence[_Scored]) -> _Scored:
-    return _Scored(*map(np.concatenate, zip(*parts, strict=True)))
+def _refuse_other_rows(model: Any, X: Any, y: Any, sample_weight: Any) -> None:
+    """A fitted model comes with its own rows only if they give it its training AUC again."""
+    last = pipeline_steps(model)[-1]
+    if not last.__sklearn_is_fitted__():
+        return
+    value, training = last.fitted()
+    if training is None:
+        expected = last.auc_[-1] if len(last.auc_) else 0.5
+    else:
+        n_totals = len(training.totals)
+        sides = np.repeat([0, 1], n_totals)
+        expected = auc(np.tile(training.totals, 2), sides, training.counts.T.ravel())
+    try:
+        totals = value.points(last_step(model, X)[1])
+        outcome = read_outcome(y, len(totals), sample_weight, "binary", None, last.weighting)[1]
+        assert outcome.labels is not None
+        weightings = [outcome.weights, None]
+        found = [auc(totals, outcome.labels, weights) for weights in weightings]
+    except ValueError:  # it cannot even read them
+        found = []
+    if not any(abs(abs(each - 0.5) - abs(expected - 0.5)) < 1e-9 for each in found):
+        raise InputError(
+            "The model was fitted on other rows or weights than these, and evaluate would fit it "
+            "anew. To test it as it stands, call validate(model, X, y). To cross-validate its "
+            "settings on these rows, pass sklearn.base.clone(model)."
+        )
 
 
-def _auc_with_interval(folds: Sequence[_Scored]) -> tuple[Floats, tuple[float, float]]:
-    """Return each fold's AUC, and an interval for their mean that allows for groups and repeats."""
-    lonely = [fold for fold in folds if not fold.has_both_classes]
-    blocks = [*folds, _joined(lonely)] if lonely else folds
-    blocks = [block for block in blocks if block.has_both_classes]
-    aucs, influences = zip(*map(_auc_and_influence, blocks), strict=True)
-    units, positive, _ = _joined(blocks)
-    by_unit = np.bincount(units, np.concatenate(influences)) / len(blocks)
-    auc, variance = float(np.mean(aucs)), float(by_unit @ by_unit)
-    # The AUC counts as a share of this many trials, which keeps its interval inside 0 to 1.
-    trials = min(np.count_nonzero(np.bincount(units, side)) for side in (positive, ~positive))
-    low, high = _wilson(auc, auc * (1 - auc) / variance if variance > 1e-20 else trials)
-    return np.array(aucs), (float(low), float(high))
+def _is_steady(means: Sequence[float], latest: FoldAucs) -> bool:
+    """A few rounds cannot show their own spread, so the models' instability foretells it."""
+    foretold = float(np.sqrt(latest.instability * latest.one_pass))
+    if len(means) == 1:
+        return foretold <= _STEADY
+    spread = max(float(np.std(means, ddof=1)), foretold / 2)
+    return len(means) > 2 and spread <= _STEADY * len(means) ** 0.5
 
 
-def _auc_and_influence(fold: _Scored) -> tuple[float, Floats]:
-    """A row's influence is how far its own share of well-ordered pairs moves the AUC."""
-    order = np.argsort(fold.log_odds)
-    positives, negatives = order[fold.positive[order]], order[~fold.positive[order]]
-    high, low = fold.log_odds[positives], fold.log_odds[negatives]
-    shares = np.empty(len(order))
-    shares[positives] = weight_below(high, ranked(low)) / len(low)
-    shares[negatives] = 1 - weight_below(low, ranked(high)) / len(high)
-    auc, sizes = shares[positives].mean(), np.where(fold.positive, len(high), len(low))
-    return float(auc), (shares - auc) / np.sqrt(sizes * np.maximum(sizes - 1, 1))
+def _pooled_risks(folds: Sequence[FoldScores], data: Resampler) -> Floats:
+    """Return the held-out risks.
+
+    A fold of one class tilts its model's base rate against its own rows, as in leave-one-out. The
+    risks are then handed out again by each row's rank under its model, which has no such tilt.
+    """
+    risks: Floats = expit(np.concatenate([fold.scores for fold in folds]))
+    if not any(has_one_class(fold.rows, data) for fold in folds):
+        return risks
+    ranks = np.concatenate([fold.ranks(fold.scores) for fold in folds])
+    _, places, sizes = np.unique(ranks, return_inverse=True, return_counts=True)
+    risks = (np.add.reduceat(np.sort(risks), sizes.cumsum() - sizes) / sizes)[places]
+    return risks
 
 
-def _wilson(share: Any, trials: Any) -> tuple[Array, Array]:
-    """Return Wilson's 95% interval."""
-    pull = _Z**2 / trials
-    middle, reach = share + pull / 2, np.sqrt(pull * share * (1 - share) + pull**2 / 4)
-    low, high = (middle - reach) / (1 + pull), (middle + reach) / (1 + pull)
-    return np.clip(low, 0, share), np.clip(high, share, 1)
+def _count(risks: Floats, events: Ints, weights: Floats) -> ScoreCounts:
+    distinct, places = np.unique(risks, return_inverse=True)
+    counts = np.bincount(2 * places + events, weights, 2 * len(distinct))
+    return ScoreCounts(distinct, counts.reshape(-1, 2))
 
 
-def _calibration(risks: Floats, positive: Flags) -> Calibration:
-    """Group the rows by risk. Equal risks stay together, and no group is only a few rows."""
-    ordered, starts = np.sort(risks), [0]
-    n_groups = min(_MOST_GROUPS, len(risks) // _GROUP_ROWS)
-    for k in range(1, n_groups):
-        start = int(ordered.searchsorted(ordered[k * len(risks) // n_groups - 1], side="right"))
-        if starts[-1] + _GROUP_ROWS <= start <= len(risks) - _GROUP_ROWS:
-            starts.append(start)
-    groups = ordered[starts[1:]].searchsorted(risks, side="right")
-    rows = np.bincount(groups)
-    predicted, observed = (np.bincount(groups, values) / rows for values in (risks, positive))
-    return Calibration(rows, predicted, observed, *_wilson(observed, rows))
+def _rounded_down(risks: Floats) -> Floats:
+    """Keep three digits, so that a cut-off of three digits flags the same rows as before."""
+    scale = 10 ** (2 - np.floor(np.log10(risks.clip(1e-6, 0.999))))
+    rounded: Floats = np.floor(risks.clip(0, 0.9995) * scale) / scale
+    return rounded
+
+
+def _calibration(risks: Floats, rows: Ints, shares: Floats, data: Resampler) -> Calibration:
+    """Cut bands of rising risk. Equal risks stay together, and no band is only a few rows."""
+    _, places = np.unique(risks, return_inverse=True)
+    reached = np.bincount(places, shares).cumsum().round(6)
+    n_bands, ends = min(_MOST_BANDS, int(reached[-1] // _BAND_ROWS)), [0.0]
+    for k in range(1, n_bands):
+        end = reached[reached.searchsorted(k * reached[-1] // n_bands)]
+        if ends[-1] + _BAND_ROWS <= end <= reached[-1] - _BAND_ROWS:
+            ends.append(end)
+    bands, weights = np.searchsorted(ends[1:], reached)[places], shares * data.row_weights[rows]
+    members = Members(data.units[rows], 2 * bands + data.labels.codes[rows], weights)
+    counts = np.bincount(members.cells, weights, 2 * len(ends)).reshape(-1, 2)
+    n_units = len(np.unique(members.groups))
+    sample = Sample(np.arange(len(ends)), counts, counts, counts, counts, n_units, members)
+    rates = [sample.event_rate(slice(k, k + 1)) for k in range(len(ends))]
+    sizes = np.diff(np.round([*ends, reached[-1]])).astype(np.int64)
+    predicted = np.bincount(bands, weights * risks) / counts.sum(axis=1)
+    return Calibration(sizes, predicted, *np.array(rates).T)

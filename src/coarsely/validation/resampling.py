@@ -3,14 +3,16 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
-from typing import Any, TypeVar
+from functools import cached_property, partial
+from numbers import Integral
+from typing import Any, Self, TypeVar
 
 import narwhals as nw
 import numpy as np
 from scipy import sparse
 from sklearn.base import clone
 from sklearn.pipeline import Pipeline
+from sklearn.utils.validation import has_fit_parameter
 
 from coarsely.core.checks import refuse
 from coarsely.core.errors import InputError
@@ -18,16 +20,15 @@ from coarsely.core.progress import track
 from coarsely.core.tasks import map_tasks
 from coarsely.core.threads import spans
 from coarsely.core.types import Array, Floats, Ints
+from coarsely.data.estimator import TableEstimator
 from coarsely.data.events import choose_event
-from coarsely.data.frames import in_memory
-from coarsely.data.targets import Labels, read_labels
+from coarsely.data.frames import in_memory, library_of
+from coarsely.data.repeats import unit_codes
+from coarsely.data.tabulated import as_table
+from coarsely.data.targets import Labels
+from coarsely.data.weighting import Weighting, read_outcome
 from coarsely.models.classifier import PointsClassifier
-from coarsely.models.folds import (
-    Fold,
-    HeldOut,
-    make_folds,
-    read_groups,
-)
+from coarsely.models.folds import Fold, HeldOut, make_folds, read_cv, read_groups
 from coarsely.points.model import PointsModel
 
 Item = TypeVar("Item")
@@ -37,86 +38,165 @@ _PROGRESS_STEPS = 10
 _THREADED_SIZE = 50_000
 """Values in a table below which a fit is mostly Python, and threads only slow it."""
 
+_MOST_COPIES = 500_000
+"""Frequency weights are written out as rows. Of more than this many, an even sample is taken."""
+
 
 @dataclass(frozen=True)
-class Study:
-    """A model with its data. Without groups, each row is a group of its own.
+class Resampler:
+    """A model with its observations. Without groups, each is a group of its own.
 
-    The event is the second class of `labels`.
+    Attributes:
+        origins: Each observation's row of `X`. A frequency weight of 2 makes two, and 0 none.
+        labels: Their labels, with the event as the second class.
+        weights: Their sampling weights, if they have any.
+        groups: Their groups, numbered from 0.
     """
 
     model: Any
     X: Any
+    origins: Ints
     labels: Labels
+    weights: Floats | None
     groups: Array | None
+    weighting: Weighting
 
     @classmethod
-    def of(cls, model: Any, X: Any, y: Any, groups: Any) -> "Study":
+    def of(cls, model: Any, X: Any, y: Any, sample_weight: Any, groups: Any) -> Self:
         steps = pipeline_steps(model)
         if not (steps and isinstance(steps[-1], PointsClassifier)):
             refuse("model", "one of coarsely's models, or a Pipeline that ends in one", model)
         in_memory(X)  # refuses a lazy frame
         X = X.tocsr() if sparse.issparse(X) else X
-        n_rows = X.shape[0] if sparse.issparse(X) else len(X)
-        model, labels = clone(model), read_labels(y, n_rows)
-        last, sizes = pipeline_steps(model)[-1], partial(np.bincount, labels.codes)
-        event = choose_event(labels.classes.tolist(), last.positive, sizes)
+        model = clone(model)
+        last, n_rows = pipeline_steps(model)[-1], X.shape[0] if sparse.issparse(X) else len(X)
+        table = as_table(X) if library_of(X) or groups is not None else None
+        target, outcome, found = read_outcome(
+            y, n_rows, sample_weight, "binary", groups, last.weighting, table or X
+        )
+        if groups is None and table is not None and found.unit is not None:
+            groups = unit_codes(table, found.unit)
+        codes, classes = outcome.labels, target.classes
+        assert codes is not None
+        event = choose_event(
+            classes.tolist(), last.positive, partial(np.bincount, codes, outcome.weights)
+        )
         if last.get_params().get("directions"):  # in a fold, the other class could be the rarer
             last.set_params(positive=event.label)
         if not event.position:
-            labels = Labels(labels.classes[::-1], 1 - labels.codes)
-        return cls(model, X, labels, read_groups(groups, n_rows))
+            classes, codes = classes[::-1], 1 - codes
+        origins, weights = np.arange(n_rows), outcome.weights
+        if weights is not None and outcome.sampled:
+            origins, weights = np.flatnonzero(weights), weights[weights > 0]
+        elif weights is not None:
+            origins, weights = _written_out(weights), None
+        if (units := read_groups(groups, n_rows)) is not None:
+            units = np.unique(units[origins], return_inverse=True)[1]
+        return cls(model, X, origins, Labels(classes, codes[origins]), weights, units, found)
 
-    @property
+    @cached_property
     def units(self) -> Array:
-        return np.arange(len(self.labels.codes)) if self.groups is None else self.groups
+        return np.arange(len(self.origins)) if self.groups is None else self.groups
 
-    def unit_counts(self) -> Array:
-        """Return each group's number of negative rows, and of positive ones."""
-        cells = 2 * self.units + self.labels.codes
-        return np.bincount(cells, minlength=2 * self.units.max() + 2).reshape(-1, 2)
+    @cached_property
+    def row_weights(self) -> Floats:
+        return np.ones(len(self.origins)) if self.weights is None else self.weights
 
     def chance_spread(self) -> float:
         """Return the standard deviation of the AUC of a score that knows nothing of the labels."""
-        counts = self.unit_counts()
-        # Groups count as single rows, and unequal ones as fewer (Kish's effective size).
-        negatives, positives = counts.sum(axis=0) ** 2 / (counts**2).sum(axis=0)
-        return float(np.sqrt((negatives + positives + 1) / (12 * negatives * positives)))
+        sizes = np.bincount(self.labels.codes, self.weights) / self.weighting.design_effect
+        return float(np.sqrt((sizes.sum() + 1) / (12 * sizes.prod())))
 
-    def folds(self, splitter: Any) -> list[Fold]:
-        return make_folds(splitter, self.X, self.labels.codes, self.groups)
+    def folds(self, cv: Any, seed: int) -> list[Fold]:
+        """Cut shuffled, stratified folds that keep groups whole, or those of a splitter."""
+        splitter, codes = read_cv(cv, grouped=False, seed=seed), self.labels.codes
+        if not is_fold_count(cv):
+            return self._folds_of(splitter)
+        if self.groups is None:
+            return make_folds(splitter, codes, codes, None)
+        places = self._dealt(splitter.n_splits, seed)
+        pairs = [(np.flatnonzero(places != k), np.flatnonzero(places == k)) for k in set(places)]
+        return make_folds(read_cv(pairs, grouped=True), codes, codes, None)
+
+    def _folds_of(self, splitter: Any) -> list[Fold]:
+        """A splitter speaks of the rows of `X`, so the copies of a row stay together."""
+        n_rows = self.X.shape[0] if sparse.issparse(self.X) else len(self.X)
+        codes, units = np.zeros((2, n_rows), np.int32)
+        codes[self.origins], units[self.origins] = self.labels.codes, self.units
+        copies = np.bincount(self.origins, minlength=n_rows)
+        folds = make_folds(splitter, self.X, codes, None if self.groups is None else units, copies)
+        starts = copies.cumsum() - copies
+
+        def observations(rows: Ints) -> Ints:
+            n = copies[rows]
+            return np.repeat(starts[rows] - n.cumsum() + n, n) + np.arange(n.sum())
+
+        return [(observations(train), observations(test)) for train, test in folds]
 
     def halves(self, seed: int) -> Fold:
-        """Sort the groups by their share of positives, and split each pair at random."""
-        random, counts = np.random.default_rng(seed), self.unit_counts()
-        order = np.lexsort((random.random(len(counts)), counts[:, 1] / counts.sum(axis=1)))
-        pairs = np.arange(len(order)) // 2
-        fits = np.empty(len(order), bool)
-        fits[order] = np.arange(len(order)) % 2 == random.integers(2, size=len(order))[pairs]
-        if not (counts[fits].any(axis=0).all() and counts[~fits].any(axis=0).all()):
+        fits = self._dealt(2, seed) == 0
+        if any(len(np.unique(self.labels.codes[side])) < 2 for side in (fits, ~fits)):
             raise InputError("A class has too few rows or groups to be in both halves of the data.")
-        return np.flatnonzero(fits[self.units]), np.flatnonzero(~fits[self.units])
+        return np.flatnonzero(fits), np.flatnonzero(~fits)
 
-    def shuffled(self, seed: int) -> "Study":
-        random, counts = np.random.default_rng(seed), self.unit_counts()
-        codes = self.labels.codes.copy()
-        if counts.all(axis=1).any():
-            inside = np.lexsort((random.random(len(codes)), self.units))
-            codes[np.argsort(self.units, kind="stable")] = codes[inside]
-        else:
-            codes[:] = random.permutation(counts[:, 1] > 0)[self.units]
-        return replace(self, labels=Labels(self.labels.classes, codes))
+    def _dealt(self, n_hands: int, seed: int) -> Ints:
+        """Sort the groups by their share of events, and deal each round of them out at random."""
+        random, sizes = np.random.default_rng(seed), np.bincount(self.units)
+        shares = np.bincount(self.units, self.labels.codes) / sizes
+        order = np.lexsort((random.random(len(sizes)), np.log2(sizes).round(), shares))
+        rounds = np.tile(np.arange(n_hands), (-(-len(order) // n_hands), 1))
+        hands = np.empty(len(order), np.int64)
+        hands[order] = random.permuted(rounds, axis=1).ravel()[: len(order)]
+        dealt: Ints = hands[self.units]
+        return dealt
 
-    def fit(self, rows: Ints) -> Any:
-        y = self.labels.classes[self.labels.codes[rows]]
-        return clone(self.model).fit(take_rows(self.X, rows), y)
+    def shuffled(self, seed: int) -> Self:
+        """Give each group the labels of another, which keeps them as alike within groups as before.
+
+        They start at a random one of the other's rows, and are stretched to the group's own length.
+        """
+        random, units, codes = np.random.default_rng(seed), self.units, self.labels.codes
+        order, sizes = np.argsort(units, kind="stable"), np.bincount(units)
+        starts, own = sizes.cumsum() - sizes, units[order]
+        donors = random.permutation(len(sizes))[own]
+        along = (np.arange(len(own)) - starts[own]) / sizes[own] + random.random(len(sizes))[own]
+        shuffled = np.empty_like(codes)
+        shuffled[order] = codes[order[starts[donors] + (along % 1 * sizes[donors]).astype(int)]]
+        weights = self.weights
+        if weights is not None:  # what a row weighs for its class goes with the label
+            by_class = np.bincount(codes, weights) / np.bincount(codes)
+            weights = weights / by_class[codes] * by_class[shuffled]
+        return replace(self, labels=Labels(self.labels.classes, shuffled), weights=weights)
+
+    def table(self, rows: Ints) -> Any:
+        return take_rows(self.X, self.origins[rows])
+
+    def fit(self, rows: Ints, model: Any = None) -> Any:
+        """Fit a copy of the model, or of another. Each step gets the weights, if it takes any."""
+        fitted = clone(self.model if model is None else model)
+        X, y = self.table(rows), self.labels.classes[self.labels.codes[rows]]
+        steps = pipeline_steps(fitted)
+        for step in steps:
+            design: dict[str, Any] = {}
+            if self.weights is not None and has_fit_parameter(step, "sample_weight"):
+                design["sample_weight"] = self.weights[rows]
+            if isinstance(step, TableEstimator):
+                design["groups"] = False if self.groups is None else self.groups[rows]
+                step.set_params(weighting="sampling")
+            if step is steps[-1]:
+                step.fit(X, y, **design)
+            elif hasattr(step, "fit_transform"):
+                X = step.fit_transform(X, y, **design)
+            else:
+                X = step.fit(X, y, **design).transform(X)
+        return fitted
 
     def score(self, fitted: Any, rows: Ints, *, every_stage: bool = False) -> Floats | HeldOut:
         """Return the AUC on these rows: of the whole model, or after 0, 1, 2... terms."""
         model, X, sign = self._held_out(fitted, rows)
         stages = [np.zeros(len(rows)), *model.staged_points(X)]
         points = sign * model.direction * np.array(stages if every_stage else stages[-1:], float)
-        return HeldOut(points, self.labels.codes[rows], np.ones(len(rows))).scored()
+        return HeldOut(points, self.labels.codes[rows], self.row_weights[rows]).scored()
 
     def log_odds(self, fitted: Any, rows: Ints) -> Floats:
         """Return the log-odds of the event in these rows."""
@@ -125,10 +205,7 @@ class Study:
 
     def _held_out(self, fitted: Any, rows: Ints) -> tuple[PointsModel, Any, int]:
         """Return the model, the rows as it takes them, and -1 if its event is the other class."""
-        X = take_rows(self.X, rows)
-        *transformers, last = pipeline_steps(fitted)
-        for transformer in transformers:
-            X = transformer.transform(X)
+        last, X = last_step(fitted, self.table(rows))
         return last.model_, X, 1 if last.positive_ == self.labels.classes.tolist()[1] else -1
 
     def spread(
@@ -144,11 +221,29 @@ class Study:
         ]
 
 
+def is_fold_count(cv: Any) -> bool:
+    return cv is None or isinstance(cv, Integral)
+
+
+def _written_out(counts: Floats) -> Ints:
+    ends = counts.cumsum()
+    n = min(round(ends[-1]), max(len(counts), _MOST_COPIES))
+    return ends.searchsorted((np.arange(n) + 0.5) * (ends[-1] / n))
+
+
 def take_rows(X: Any, rows: Ints) -> Any:
     table = in_memory(X)
     if isinstance(table, nw.DataFrame | nw.Series):
         return table[rows].to_native()
     return [X[row] for row in rows] if isinstance(X, list | tuple) else X[rows]
+
+
+def last_step(fitted: Any, X: Any) -> tuple[Any, Any]:
+    """Return the model that ends a fitted pipeline, and the rows as it takes them."""
+    *transformers, last = pipeline_steps(fitted)
+    for transformer in transformers:
+        X = transformer.transform(X)
+    return last, X
 
 
 def pipeline_steps(model: Any) -> list[Any]:
