@@ -115,13 +115,27 @@ def test_repeated_patients_are_no_signal(check):
     assert check(Calf(), X[patients], y[patients], groups=patients, **QUICK[check]).has_signal
 
 
-def test_labels_are_shuffled_inside_batches_that_hold_both():
-    random = np.random.default_rng(0)
-    batches = np.arange(240) % 12
-    y = random.random(240) < np.where(batches % 2, 0.85, 0.15)
-    X = (batches % 2)[:, None] * 1.0
-    test = permutation_test(Calf(), X, y, groups=batches, cv=3, n_permutations=19)
-    assert test.auc > 0.75 and test.p_value > 0.2
+def test_one_patient_with_both_labels_does_not_hide_a_signal():
+    X, y = study(40, 8, effect=3)
+    patients = np.arange(40).repeat(np.arange(40) % 3 + 2)
+    y = y[patients]
+    y[0] = 1 - y[0]
+    test = permutation_test(Calf(), X[patients], y, groups=patients, cv=3, n_permutations=19)
+    assert test.p_value == 0.05
+
+
+def test_a_signal_within_matched_pairs_is_found():
+    X, y = study(60, 8, effect=2)
+    test = permutation_test(Calf(), X, y, groups=np.arange(60) // 2, cv=3, n_permutations=19)
+    assert test.p_value == 0.05
+
+
+@pytest.mark.parametrize("check", QUICK)
+def test_weights_by_class_neither_make_a_signal_nor_hide_one(check):
+    for effect in 0, 1.5:
+        X, y = study(100, 8, effect, seed=1)
+        result = check(Calf(), X, y, sample_weight=np.where(y, 1, 50), **QUICK[check])
+        assert result.has_signal == bool(effect)
 
 
 def test_other_models_splitters_and_storage():

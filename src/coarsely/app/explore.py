@@ -43,6 +43,7 @@ _SAVED_BINS = r'"model": \{\s*("kind": "binning"|"class": "\w+Binning")'
 def screen(
     file: File,
     target: Target,
+    positive: Positive = None,
     drop: Drop = None,
     weight: Weight = None,
     weighting: WeightingChoice = "auto",
@@ -51,6 +52,10 @@ def screen(
     correction: Annotated[
         Literal["bh", "holm", "bonferroni", "none"], Option(help="For testing many columns.")
     ] = "bh",
+    test: Annotated[
+        Literal["chi-square", "trend"], Option(help="A trend test ranks each ordered column.")
+    ] = "chi-square",
+    order: bin_options.Order = None,
     top: Annotated[int | None, Option(min=1, metavar="N", help="List only the N first.")] = None,
     format: TableFormat = Format.table,
     *,
@@ -58,11 +63,20 @@ def screen(
 ) -> None:
     """Test each column against the target, the strongest first."""
     from coarsely import Chi2Selector
+    from coarsely.app.labels import two_classes
+    from coarsely.app.orders import parse_orders, with_orders
     from coarsely.app.tables import get_labelled, note_weighting
 
     data = get_labelled(file, reading, target, drop or (), weight=weight, groups=groups)
-    selector = Chi2Selector(alpha=alpha, correction=correction, weighting=weighting)
-    selector.fit(data.features, data.labels, **data.design)
+    selector = Chi2Selector(alpha=alpha, correction=correction, test=test, weighting=weighting)
+    features, labels = data.features, data.labels
+    if order:
+        features = features.map(partial(with_orders, orders=parse_orders(order)))
+    if positive is not None or len(data.counts) == 2:
+        classes = two_classes(data.target, data.counts, positive)
+        note(str(classes))
+        labels = labels.map(classes.is_positive)
+    selector.fit(features, labels, **data.design)
     note_weighting(selector, weight)
     results = selector.results_.sort("rank").drop("selected")[:top]
     show_table(results.drop("log_p", "rank") if format is Format.table else results, format)

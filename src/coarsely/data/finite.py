@@ -1,5 +1,6 @@
 """Read the finite numbers that CALF needs, dense or sparse."""
 
+from itertools import chain
 from typing import Any, NoReturn
 
 import numpy as np
@@ -7,7 +8,7 @@ import numpy as np
 from coarsely.core.errors import InputError
 from coarsely.core.limits import MAX_ENTRIES, check_limit
 from coarsely.core.threads import map_threads, spans
-from coarsely.core.types import Array, Ints, Name
+from coarsely.core.types import Array, Flags, Ints, Name
 from coarsely.data.columns import stored_kind
 from coarsely.data.frames import is_sparse
 from coarsely.data.numbers import Block, Numbers
@@ -39,13 +40,20 @@ def read_training(X: Any, n_jobs: int | None) -> tuple[Schema, Any]:
             f"Column {name!r} holds text or categories, but the argument must be a table with no "
             "string, only numbers. Encode the column, or use TableCalf."
         )
+    numbers = table.numbers.zeroed(_empty_columns(table.numbers))
 
     def check(rows: slice) -> None:
-        for block in table.numbers.blocks:
+        for block in numbers.blocks:
             check_block(block, rows, table.schema)
 
-    map_threads(check, row_tiles(table.numbers), n_jobs, table.numbers.size / 8)
-    return table.schema, table.numbers
+    map_threads(check, row_tiles(numbers), n_jobs, numbers.size / 8)
+    return table.schema, numbers
+
+
+def _empty_columns(numbers: Numbers) -> list[int]:
+    """Find the columns with no value at all. Made constant, they are never chosen."""
+    suspects = [b.columns[np.isnan(b.read(slice(0, 1))[:, 0])].tolist() for b in numbers.blocks]
+    return [j for j in chain(*suspects) if np.isnan(numbers.column(j)).all()]
 
 
 def read_scoring(X: Any, schema: Schema, columns: Ints, owner: str, n_jobs: int | None) -> Any:
@@ -75,10 +83,12 @@ def row_tiles(numbers: Numbers) -> list[slice]:
     return spans(numbers.n_rows, TILE_VALUES // max(width, 8) + 1)
 
 
-def check_block(block: Block, rows: slice, schema: Schema) -> None:
+def check_block(block: Block, rows: slice, schema: Schema, unused: Flags | bool = False) -> None:
+    """Refuse gaps and infinities. An `unused` column may be wholly empty."""
     if not _is_usable(block.matrix[rows]):
         values = block.read(rows)
-        for j, i in np.argwhere(~(np.abs(values) <= LARGEST))[:1]:
+        excused = unused & np.isnan(values).all(axis=1)
+        for j, i in np.argwhere(~(np.abs(values) <= LARGEST) & ~excused[:, None])[:1]:
             _refuse(schema.names[block.columns[j]], rows.start + i, values[j, i])
 
 

@@ -102,7 +102,7 @@ class TermColumns:
         picks, places = block.picks[used], places[used]
         is_plain = values.flags.c_contiguous and values.dtype == np.float64
         if not (is_plain and _pick(frozen(values, np.float64), picks, places, LARGEST, tile)):
-            check_block(block, rows, self._schema)
+            check_block(block, rows, self._schema, unused=self._places[block.columns] == 0)
             tile[places] = values.T[picks]
 
     def add_up(self, formula: Floats, n_jobs: int | None) -> Floats:

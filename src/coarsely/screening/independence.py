@@ -12,7 +12,13 @@ from coarsely.core.types import Floats
 from coarsely.counts.chi_square import expected_counts, log_tail, pearson
 
 Test = Literal[
-    "chi-square", "chi-square (Yates)", "Fisher exact", "exact bound", "Monte Carlo", "none"
+    "chi-square",
+    "chi-square (Yates)",
+    "Fisher exact",
+    "exact bound",
+    "Monte Carlo",
+    "trend",
+    "none",
 ]
 
 _MOST_DRAWS = 9_999
@@ -31,6 +37,7 @@ class Independence:
         cramers_v: The strength of the association from 0 to 1, from the uncorrected statistic.
         test: Where the p-value came from.
         unusable: Why the column could not be tested, if so. The p-value is then 1.
+        direction: How the event's rate goes with the column, if there are two classes.
     """
 
     statistic: float
@@ -39,6 +46,7 @@ class Independence:
     cramers_v: float
     test: Test
     unusable: Literal["constant", "identifier"] | None = None
+    direction: str = ""
 
     @property
     def p(self) -> float:
@@ -79,13 +87,21 @@ def independence(
         return Independence(statistic, dof, 0.0, cramers_v, "none", "identifier")
     if expected.min() >= 1 and 5 * np.count_nonzero(expected < 5) <= expected.size:  # Cochran
         test, log_p = "chi-square (Yates)" if corrected else "chi-square", log_tail(statistic, dof)
-    elif (observed != observed.round()).any():  # weighted counts have no exact test
-        test, log_p = "chi-square", log_tail(statistic, dof)
-    elif dof == 1:
-        test, log_p = "Fisher exact", _fisher(observed)
-    else:
-        test, log_p = _monte_carlo(observed, seed)
+    elif (observed == observed.round()).all():
+        test, log_p = _exact(observed, seed)
+    else:  # weighted counts must be rounded, and rounding must not make evidence
+        test, log_p = _exact(observed.round(), seed)
+        log_p = max(log_p, log_tail(statistic, dof))
     return Independence(statistic, dof, min(log_p, 0.0), cramers_v, test)
+
+
+def _exact(table: Floats, seed: int) -> tuple[Test, float]:
+    observed = table[table.any(axis=1)][:, table.any(axis=0)]
+    if min(observed.shape) < 2:
+        return "none", 0.0
+    if observed.shape == (2, 2):
+        return "Fisher exact", _fisher(observed)
+    return _monte_carlo(observed, seed)
 
 
 def _log_chances(tables: Floats, observed: Floats) -> Floats:

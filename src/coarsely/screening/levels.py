@@ -25,6 +25,14 @@ class LevelCounts:
     """Each level's text or number, or None if the levels are intervals."""
     cuts: Floats | None = None
     is_identifier: bool = False
+    order: tuple[str, ...] = ()
+
+    def in_order(self, table: Floats) -> Floats | None:
+        """Return the rows of a table like this one by rising value, if the values have an order."""
+        if self.kind != "category":
+            return table[:-1]
+        places = {level: i for i, level in enumerate(self.labels()[:-1])}
+        return table[[places[level] for level in self.order]] if self.order else None
 
     def labels(self) -> list[str]:
         if self.values is None:
@@ -52,6 +60,7 @@ def count_levels(data: Dataset, smallest_class: float) -> list[LevelCounts]:
     keys = running_numbers(data, range(len(kinds)))
     tables = data.count({j: cuts for j, (_, cuts) in found.items()})
     levels = {j: LevelCounts(table, kinds[j], *found[j], j in keys) for j, table in tables.items()}
-    for j, (names, table, _, rows) in texts.items():
-        levels[j] = LevelCounts(table, "category", names, None, j in keys or names_rows(rows[:-1]))
+    for j, (names, table, order, rows) in texts.items():
+        is_identifier = j in keys or names_rows(rows[:-1])
+        levels[j] = LevelCounts(table, "category", names, None, is_identifier, order)
     return [levels[j] for j in range(len(kinds))]

@@ -8,16 +8,17 @@ import numpy as np
 from scipy.stats import false_discovery_control
 from sklearn.base import TransformerMixin
 
-from coarsely.core.checks import as_seed, check_choice, check_flag, check_int, check_real
+from coarsely.core.checks import as_seed, check_choice, check_flag, check_int, check_real, refuse
 from coarsely.core.types import Array, Flags, Floats
-from coarsely.counts.dataset import Dataset, read_dataset
+from coarsely.counts.dataset import read_dataset
 from coarsely.data.estimator import TableEstimator
+from coarsely.data.events import choose_event
 from coarsely.data.frames import library_of, result_frame
 from coarsely.data.lazy import lazily
 from coarsely.data.table import Source
 from coarsely.data.weighting import WeightingOption
-from coarsely.screening.independence import Independence, independence
-from coarsely.screening.levels import count_levels
+from coarsely.screening.columns import screen
+from coarsely.screening.independence import Independence
 
 Correction: TypeAlias = Literal["bh", "holm", "bonferroni", "none"]
 
@@ -27,7 +28,7 @@ class Chi2Selector(TransformerMixin, TableEstimator):
 
     Missing is a level. Numbers with many values are cut at quantiles, without the target's help.
     Where expected counts are too small for the chi-square law, the p-value is exact or simulated.
-    Rows must be independent observations, which the test cannot check.
+    Rows that are not independent, such as one patient's, need their `groups` given to `fit`.
 
     Args:
         k: Keep the `k` columns of lowest p-value. With None, keep those significant at `alpha`.
@@ -35,6 +36,9 @@ class Chi2Selector(TransformerMixin, TableEstimator):
         alpha: The level that the adjusted p-value must be below.
         correction: The adjustment for testing many columns: "bh" (Benjamini-Hochberg), "holm",
             "bonferroni" or "none".
+        test: "chi-square" finds any kind of association. "trend" tests ordered columns by their
+            ranks instead, which needs fewer rows to find a rise or a fall, and misses a U shape.
+        positive: The event, whose rate the directions speak of. It is chosen as a card's is.
         yates: Apply Yates' continuity correction to 2 x 2 tables.
         random_state: The seed of the Monte Carlo test.
         weighting: Whether sample weights are "frequency" or "sampling" weights, or "auto".
@@ -57,6 +61,8 @@ class Chi2Selector(TransformerMixin, TableEstimator):
         alpha: float = 0.05,
         correction: Correction | None = "bh",
         *,
+        test: Literal["chi-square", "trend"] = "chi-square",
+        positive: Any = None,
         yates: bool = True,
         random_state: Any = 0,
         weighting: WeightingOption = "auto",
@@ -65,6 +71,8 @@ class Chi2Selector(TransformerMixin, TableEstimator):
         self.k = k
         self.alpha = alpha
         self.correction = correction
+        self.test = test
+        self.positive = positive
         self.yates = yates
         self.random_state = random_state
         self.weighting = weighting
@@ -75,6 +83,7 @@ class Chi2Selector(TransformerMixin, TableEstimator):
         k = None if self.k is None else check_int("k", self.k, 1)
         alpha = check_real("alpha", self.alpha, 0, 1, strict=True)
         check_choice("correction", self.correction, [*get_args(Correction), None])
+        check_choice("test", self.test, ["chi-square", "trend"])
         yates, seed = check_flag("yates", self.yates), as_seed(self.random_state)
         data = read_dataset(
             X,
@@ -86,7 +95,12 @@ class Chi2Selector(TransformerMixin, TableEstimator):
             n_jobs=self.n_jobs,
         )
         self._keep_weighting(data.weighting)
-        self.tests_ = screen(data, yates=yates, seed=seed)
+        classes, event = data.target.classes.tolist(), None
+        if len(classes) == 2:
+            event = choose_event(classes, self.positive, data.totals).position
+        elif self.positive is not None:
+            refuse("positive", "None for a target of more than two classes", self.positive)
+        self.tests_ = screen(data, yates=yates, seed=seed, trend=self.test == "trend", event=event)
         self.adjusted_p_ = adjusted_p(self.tests_, self.correction or "none")
         self.support_ = self.adjusted_p_ < alpha
         if k is not None:
@@ -105,6 +119,7 @@ class Chi2Selector(TransformerMixin, TableEstimator):
         columns |= {
             "p_adjusted": adjusted,
             "cramers_v": [test.cramers_v for test in tests],
+            "direction": [test.direction for test in tests],
             "test": [test.test for test in tests],
             "rank": np.argsort(self._ranking()) + 1,
             "important": self.adjusted_p_ < self.alpha,
@@ -161,16 +176,6 @@ def chi2_independence(X: Any, y: Any) -> tuple[Floats, Floats]:
     """
     log_p = np.array([test.log_p for test in screen(read_dataset(X, y, None, "classes"))])
     return 0 - 2 * log_p, np.exp(log_p)
-
-
-def screen(data: Dataset, *, yates: bool = True, seed: int = 0) -> tuple[Independence, ...]:
-    effect = data.weighting.design_effect
-    return tuple(
-        independence(
-            levels.table / effect, is_identifier=levels.is_identifier, yates=yates, seed=seed
-        )
-        for levels in count_levels(data, data.totals().min() / effect)
-    )
 
 
 def adjusted_p(tests: tuple[Independence, ...], correction: Correction) -> Floats:

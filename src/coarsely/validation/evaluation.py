@@ -231,8 +231,8 @@ def _pooled_risks(folds: Sequence[FoldScores], data: Resampler) -> Floats:
         return risks
     ranks = np.concatenate([fold.ranks(fold.scores) for fold in folds])
     _, places, sizes = np.unique(ranks, return_inverse=True, return_counts=True)
-    risks = (np.add.reduceat(np.sort(risks), sizes.cumsum() - sizes) / sizes)[places]
-    return risks
+    means: Floats = np.add.reduceat(np.sort(risks), sizes.cumsum() - sizes) / sizes
+    return means[places]
 
 
 def _count(risks: Floats, events: Ints, weights: Floats) -> ScoreCounts:

@@ -153,7 +153,8 @@ def has_one_class(rows: Ints, data: Resampler) -> bool:
 
 
 def _mean(shares: Floats, rows: Ints, data: Resampler) -> float:
-    return float(np.average(shares, weights=data.row_weights[rows] * data.labels.codes[rows]))
+    weights = data.row_weights[rows] * data.labels.codes[rows]
+    return round(float(np.average(shares, weights=weights)), 13)
 
 
 def _pair_shares(scores: Floats, events: Array, weights: Floats) -> Floats:

@@ -19,7 +19,7 @@ from coarsely.core.errors import InputError
 from coarsely.core.progress import track
 from coarsely.core.tasks import map_tasks
 from coarsely.core.threads import spans
-from coarsely.core.types import Array, Floats, Ints
+from coarsely.core.types import Array, Codes, Floats, Ints
 from coarsely.data.estimator import TableEstimator
 from coarsely.data.events import choose_event
 from coarsely.data.frames import in_memory, library_of
@@ -51,6 +51,7 @@ class Resampler:
         labels: Their labels, with the event as the second class.
         weights: Their sampling weights, if they have any.
         groups: Their groups, numbered from 0.
+        given_labels: The label of each row of `X`, also of those that weigh nothing.
     """
 
     model: Any
@@ -60,6 +61,7 @@ class Resampler:
     weights: Floats | None
     groups: Array | None
     weighting: Weighting
+    given_labels: Codes
 
     @classmethod
     def of(cls, model: Any, X: Any, y: Any, sample_weight: Any, groups: Any) -> Self:
@@ -92,7 +94,7 @@ class Resampler:
             origins, weights = _written_out(weights), None
         if (units := read_groups(groups, n_rows)) is not None:
             units = np.unique(units[origins], return_inverse=True)[1]
-        return cls(model, X, origins, Labels(classes, codes[origins]), weights, units, found)
+        return cls(model, X, origins, Labels(classes, codes[origins]), weights, units, found, codes)
 
     @cached_property
     def units(self) -> Array:
@@ -120,10 +122,9 @@ class Resampler:
 
     def _folds_of(self, splitter: Any) -> list[Fold]:
         """A splitter speaks of the rows of `X`, so the copies of a row stay together."""
-        n_rows = self.X.shape[0] if sparse.issparse(self.X) else len(self.X)
-        codes, units = np.zeros((2, n_rows), np.int32)
+        codes, units = self.given_labels.copy(), np.zeros_like(self.given_labels)
         codes[self.origins], units[self.origins] = self.labels.codes, self.units
-        copies = np.bincount(self.origins, minlength=n_rows)
+        copies = np.bincount(self.origins, minlength=len(codes))
         folds = make_folds(splitter, self.X, codes, None if self.groups is None else units, copies)
         starts = copies.cumsum() - copies
 

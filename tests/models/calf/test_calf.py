@@ -209,3 +209,12 @@ def test_bad_parameters_are_named(data, kind, options):
 def test_names_cannot_drive_the_terminal():
     model = Calf().fit(pd.DataFrame({"a\x1b[2J\nb": [0, 1]}), [0, 1])
     assert str(model).splitlines()[1].split() == ["+1", r"a\x1b[2J\nb", "1.000"]
+
+
+@pytest.mark.parametrize("model", [Calf(), CalfCV(cv=2)], ids=repr)
+def test_wholly_empty_columns_are_left_out(model):
+    X = np.random.default_rng(0).normal(size=(60, 4))
+    y, X[:, [0, 3]] = X[:, 1] > X[:, 2], np.nan
+    assert set(model.fit(X, y).feature_index_) == {1, 2}
+    assert model.score(X, y) > 0.9
+    assert model.fit(pd.DataFrame(X).assign(blank=None).rename(columns=str), y).coef_[4] == 0

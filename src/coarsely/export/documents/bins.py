@@ -115,6 +115,7 @@ class Test(Document):
     cramers_v: Real
     test: str
     unusable: Literal["constant", "identifier"] | None = None
+    direction: str = ""
 
 
 class Screening(OnTable):

@@ -29,7 +29,7 @@ from coarsely.points.model import PointsModel
 from coarsely.points.rules import Rule
 from coarsely.points.training import Training
 from coarsely.points.unknown import Unknown, check_unknown, with_unknown_points
-from coarsely.screening.selector import screen
+from coarsely.screening.columns import screen
 
 _POINTS_PER_UNIT = 10
 _PRIOR_ROWS = 10
