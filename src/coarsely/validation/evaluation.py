@@ -36,7 +36,7 @@ class Evaluation(Shown):
 
     Attributes:
         auc: The mean of `fold_aucs`.
-        auc_interval: Its 95% interval.
+        auc_interval: A 95% interval for the AUC, on new rows, of the model fitted on all rows.
         has_signal: Whether it is beyond what a model of noise reaches by luck.
         fold_aucs: The held-out AUC of each fold. Folds that hold out one class count as one.
         repeats: How many times the rows were cut into folds.
@@ -165,8 +165,8 @@ def evaluate(
     exact = _count(risks, events, weights)
     return Evaluation(
         auc=found.mean,
-        auc_interval=found.interval(),
-        has_signal=found.interval(instability=1)[0] > 0.5,
+        auc_interval=_interval(found, data),
+        has_signal=found.is_beyond_chance,
         fold_aucs=found.aucs,
         repeats=len(means),
         ks=float(np.abs(np.diff(exact.flagged / exact.flagged[0])).max()),
@@ -209,6 +209,19 @@ def _refuse_other_rows(model: Any, X: Any, y: Any, sample_weight: Any) -> None:
             "anew. To test it as it stands, call validate(model, X, y). To cross-validate its "
             "settings on these rows, pass sklearn.base.clone(model)."
         )
+
+
+def _interval(found: FoldAucs, data: Resampler) -> tuple[float, float]:
+    """Where some folds choose nothing, the model of all rows may lie on either side of that edge.
+
+    Its AUC is then 0.5 if it is empty too. If it is not, only its training AUC bounds it.
+    """
+    low, high = found.interval()
+    if found.ranks.any(axis=1).all():
+        return low, high
+    rows = np.arange(len(data.origins))
+    bound = float(fold_aucs([data.score(data.fit(rows), rows)])[0, 0])
+    return min(low, bound), max(high, bound)
 
 
 def _is_steady(means: Sequence[float], latest: FoldAucs) -> bool:

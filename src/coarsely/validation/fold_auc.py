@@ -117,12 +117,11 @@ class FoldAucs:
             return 0.0
         return min(1.0, self.leverage * float(self.ranks.var(axis=0, ddof=1).mean()) / whole)
 
-    def error(self, instability: float | None = None) -> float:
+    def error(self, instability: float) -> float:
         """Return the standard error of the mean."""
-        share = self.instability if instability is None else instability
         # The more rows the folds share, the more alike is the luck that they learn.
         overlap = max(1.0, min(self.leverage, _MOST_LEVERAGE) / 4) ** 0.5
-        return float(np.sqrt(self.by_group @ self.by_group + share * overlap * self.one_pass))
+        return float(np.sqrt(self.by_group @ self.by_group + instability * overlap * self.one_pass))
 
     @cached_property
     def freedom(self) -> float:
@@ -133,16 +132,28 @@ class FoldAucs:
         unevenness = float(np.square(squares / squares.sum()).sum()) - 1 / len(squares)
         return max(1.0, min(len(squares) - 1, 2 / max(unevenness, 1e-12)))
 
-    def interval(self, instability: float | None = None) -> tuple[float, float]:
-        """Return a 95% interval, as for a share of as many trials as would vary as much."""
-        auc, error = min(self.mean, 1.0), self.error(instability)
+    def interval(self) -> tuple[float, float]:
+        """Return a 95% interval for the AUC of the model that is fitted on all rows.
+
+        An unstable model still gains from more rows, so the upper end allows twice for that.
+        """
+        return self._ends(self.instability)[0], self._ends(2 * self.instability)[1]
+
+    @property
+    def is_beyond_chance(self) -> bool:
+        """On noise all of the scores are luck, however well the folds happen to agree."""
+        return self._ends(1)[0] > 0.5
+
+    def _ends(self, instability: float) -> tuple[float, float]:
+        """Take the AUC for a share of as many trials as would vary as much."""
+        auc, error = self.mean, self.error(instability)
         trials = auc * (1 - auc) / error**2 if error > 1e-10 else self.n_smaller
         low, high = wilson(auc, trials, stdtrit(self.freedom, 0.975))
         return float(low), float(high)
 
     def against_zero(self) -> tuple[tuple[float, float], float]:
         """Return the 95% interval of a difference, and its two-sided p-value."""
-        reach = float(stdtrit(self.freedom, 0.975)) * (error := self.error())
+        reach = float(stdtrit(self.freedom, 0.975)) * (error := self.error(self.instability))
         p = 2 * stdtr(self.freedom, -abs(self.mean) / max(error, 1e-9))
         return (self.mean - reach, self.mean + reach), float(p)
 
