@@ -6,6 +6,7 @@ from typing import Any, Literal
 import coarsely
 from coarsely.core.errors import InputError
 
+BaselineName = Literal["logistic", "boosting"]
 ModelName = Literal["scorecard", "calf", "binned-calf"]
 
 _ESTIMATORS = {"scorecard": "Scorecard", "calf": "StandardizedCalf", "binned-calf": "TableCalf"}
@@ -38,3 +39,27 @@ def set_options(estimator: Any, options: Mapping[str, Any]) -> None:
             )
         if value is not None:
             estimator.set_params(**{own[0]: value})
+
+
+def unfitted(estimator: Any) -> Any:
+    """Copy a fitted estimator's settings, and hold it to the way in which it took its weights."""
+    from sklearn.base import clone
+
+    return clone(estimator).set_params(weighting=estimator.weighting_ or "auto")
+
+
+def baseline_model(name: BaselineName | None, text: str | None) -> Any:
+    """Return a usual rival, behind a binner so that it takes categories and gaps."""
+    if name is None:
+        return None
+    if text is not None:
+        raise InputError("--baseline takes a table of columns. Leave out --text, or --baseline.")
+    from sklearn.ensemble import HistGradientBoostingClassifier
+    from sklearn.linear_model import LogisticRegression
+    from sklearn.pipeline import make_pipeline
+
+    from coarsely import EqualFrequencyBinning, OptimalBinning
+
+    if name == "logistic":
+        return make_pipeline(OptimalBinning(encode="woe"), LogisticRegression(max_iter=1000))
+    return make_pipeline(EqualFrequencyBinning(64), HistGradientBoostingClassifier(random_state=0))

@@ -8,7 +8,14 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 from typer import Context, Option
 
 from coarsely.app import bin_options
-from coarsely.app.estimators import ModelName, new_estimator, set_options
+from coarsely.app.estimators import (
+    BaselineName,
+    ModelName,
+    baseline_model,
+    new_estimator,
+    set_options,
+    unfitted,
+)
 from coarsely.app.options import (
     Drop,
     File,
@@ -84,6 +91,12 @@ def fit(
     objective: Annotated[
         Literal["auc", "t"] | None, Option(help="What CALF raises: the AUC, or Welch's t.")
     ] = None,
+    repeats: Annotated[
+        int | None, Option(min=1, metavar="N", help="Rounds of folds. Default: until it is steady.")
+    ] = None,
+    baseline: Annotated[
+        BaselineName | None, Option(help="Compare with another model on the same folds.")
+    ] = None,
     permutations: Annotated[int | None, _count("Test the model against shuffled labels.")] = None,
     *,
     reading: "ReadOptions",
@@ -124,7 +137,9 @@ def fit(
     note_weighting(estimator, weight)
 
     (X, y), design = data.sample(_VALIDATED_ROWS), data.sample_design(_VALIDATED_ROWS)
-    accuracy = held_out(estimator, X, y)
+    template = unfitted(estimator)
+    rival = baseline_model(baseline, text)
+    accuracy = held_out(template, X, y, **design, repeats=repeats or "auto", baseline=rival)
     results = [accuracy]
     if rules and not isinstance(accuracy, str):
         from coarsely.app.edits import cost_of_edits
@@ -133,7 +148,7 @@ def fit(
     if permutations:
         from coarsely.validation.checks import permutation_test
 
-        results.append(permutation_test(estimator, X, y, n_permutations=permutations))
+        results.append(permutation_test(template, X, y, n_permutations=permutations, **design))
     if out is not None:
         saved = model_text(estimator)
         fitting = Fitting(file.name or str(file), classes, len(y), drop or (), saved)
