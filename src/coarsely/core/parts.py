@@ -64,6 +64,9 @@ class Whole(Parts[Item]):
     def map(self, function: Callable[[Item], Result]) -> Parts[Result]:
         return Whole(function(self.item))
 
+    def first(self) -> Item:
+        return self.item
+
     def numbered(self) -> Parts[tuple[int, Item]]:
         return Whole((0, self.item))
 
