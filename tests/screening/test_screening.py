@@ -154,13 +154,15 @@ def test_each_kind_of_column_gets_the_right_verdict(make_frame):
         "constant": [3] * 100,
         "empty": [None] * 100,
     }
-    selector = co.Chi2Selector().fit(make_frame(columns), y)
+    selector = co.Chi2Selector().fit(make_frame(columns), y, groups=False)
     assert selector.get_feature_names_out().tolist() == ["perfect", "only_missing"]
     assert [test.unusable for test in selector.tests_] == [
         None, "identifier", None, None, "constant", "constant"
     ]  # fmt: skip
     assert selector.transform(make_frame(columns)).shape == (100, 2)
-    assert co.Chi2Selector(k=6).fit(make_frame(columns), y).get_support(True).tolist() == [0, 2, 3]
+    assert co.Chi2Selector(k=6).fit(make_frame(columns), y, groups=False).get_support(
+        True
+    ).tolist() == [0, 2, 3]
     tester = co.ChiSquare(make_frame(columns | {"y": y.tolist()}))
     for name, test in zip(columns, selector.tests_, strict=True):
         assert tester.TestIndependence(name, "y").log_p == test.log_p

@@ -34,13 +34,13 @@ def read_training(X: Any, n_jobs: int | None) -> tuple[Schema, Any]:
         n_columns = matrix.shape[1]
         return Schema(tuple(range(n_columns)), ("number",) * n_columns, False), matrix
     table = Source(X).read(n_jobs=n_jobs)
-    if table.categories:
-        name = table.schema.names[min(table.categories)]
+    if texts := [j for j, column in table.categories.items() if column.codes.max() >= 0]:
+        name = table.schema.names[min(texts)]
         raise NotNumberError(
             f"Column {name!r} holds text or categories, but the argument must be a table with no "
             "string, only numbers. Encode the column, or use TableCalf."
         )
-    numbers = table.numbers.zeroed(_empty_columns(table.numbers))
+    numbers = table.numbers.zeroed([*table.categories, *_empty_columns(table.numbers)])
 
     def check(rows: slice) -> None:
         for block in numbers.blocks:
