@@ -28,6 +28,17 @@ def held_out_auc():
     return [["Table", *MODELS], *rows]
 
 
+def cards_from_noise(n_tables=100):
+    """Count the cards that are fitted to shuffled labels."""
+    rng, cards = np.random.default_rng(0), 0
+    for public in TABLES:
+        X, y = public.load()
+        cards += sum(
+            bool(co.Scorecard().fit(X, rng.permutation(y)).rules_) for _ in range(n_tables)
+        )
+    print(f"Shuffled labels: a card on {cards} of {n_tables * len(TABLES):,} tables")
+
+
 def information_value():
     """Judge both sets of cuts by one formula: 10 bins at most, of 5% at least, monotone."""
     ratios = {}
@@ -49,6 +60,7 @@ def information_value():
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
     information_value()
+    cards_from_noise()
     print(markdown(table := held_out_auc()))
     if "--write" in sys.argv:
         write_table("scorecard.md", "accuracy", table)

@@ -164,10 +164,11 @@ def in_order(levels: Collection[str], order: Sequence[str]) -> tuple[str, ...]:
     return (*(level for level in order if level in chosen), *sorted(chosen.difference(order)))
 
 
-def is_flag(bins: ColumnBins) -> bool:
-    """Whether these are the bins of a 0/1 column: both are exact values, and any other is odd."""
-    is_plain = isinstance(bins, NumberBins) and bins.n_bins == 1
-    return is_plain and {0, 1} <= set(bins.specials)
+def amount_slots(bins: NumberBins) -> Flags:
+    """Mark the slots that hold amounts: the ranges or, in a 0/1 column, those two exact values."""
+    if bins.n_bins == 1 and {0, 1} <= set(bins.specials):
+        return np.concatenate([[False], np.isin(bins.specials, (0, 1)), [False]])
+    return np.arange(len(bins.counts)) < bins.n_bins
 
 
 def bins_for(conditions: Sequence[Condition], kind: NumberKind | Literal["category"]) -> ColumnBins:

@@ -10,7 +10,7 @@ import numpy as np
 from coarsely.binning.bins import ColumnBins, NumberBins, value_text
 from coarsely.core.text import one_line
 from coarsely.core.types import Floats, Ints, Name
-from coarsely.points.conditions import is_flag, name_text
+from coarsely.points.conditions import amount_slots, name_text
 from coarsely.points.model import PointsModel
 from coarsely.points.training import Training
 
@@ -77,17 +77,15 @@ def special_codes(bins: ColumnBins) -> list[float]:
     """Return the special values of a numeric column that training rows had."""
     if not isinstance(bins, NumberBins):
         return []
-    seen = bins.specials[bins.counts[bins.n_bins : -1].any(axis=1)].tolist()
-    return [code for code in seen if not (is_flag(bins) and code in (0, 1))]
+    seen = bins.counts.any(axis=1) & ~amount_slots(bins)
+    return list(bins.specials[seen[bins.n_bins : -1]].tolist())
 
 
 def trend(model: PointsModel, column: int, bins: ColumnBins) -> list[int]:
     """List where risk rises (1) and falls (-1) in turn, along numbers or ordered levels."""
     points = model.points_in(column, bins)
     if isinstance(bins, NumberBins):
-        points = (
-            points[1:-1][np.isin(bins.specials, (0, 1))] if is_flag(bins) else points[: bins.n_bins]
-        )
+        points = points[amount_slots(bins)]
     else:
         levels = model.schema.levels.get(model.schema.names[column])
         order = bins.order or (levels.names if levels and levels.ordered else ())

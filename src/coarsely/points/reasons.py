@@ -14,7 +14,7 @@ from coarsely.core.types import Array, Floats, Ints
 from coarsely.data.frames import frame_like, result_frame
 from coarsely.data.precision import as_printed
 from coarsely.data.table import Source, Table
-from coarsely.points.conditions import is_flag
+from coarsely.points.conditions import amount_slots
 from coarsely.points.model import PointsModel
 
 _COMMON_SHARE = 0.05
@@ -71,11 +71,11 @@ def with_baselines(model: PointsModel, bins: Mapping[int, ColumnBins]) -> Points
 def _ordinary_sizes(bins: ColumnBins) -> Floats:
     """Return the training rows in each slot, or 0 where it cannot be the reference."""
     sizes = bins.counts.sum(axis=1)
-    ordinary = np.arange(len(sizes)) < bins.n_bins
     if isinstance(bins, CategoryBins):
+        ordinary = np.arange(len(sizes)) < bins.n_bins
         ordinary[bins.other] = bool(bins.groups[bins.other])
-    elif is_flag(bins):
-        ordinary = np.r_[False, np.isin(bins.specials, (0, 1)), False]
+    else:
+        ordinary = amount_slots(bins)
     kept: Floats = sizes * ordinary if sizes[ordinary].any() else sizes
     return kept
 

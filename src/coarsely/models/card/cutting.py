@@ -111,7 +111,8 @@ def _beside_leaps(bins: NumberBins, design_effect: float) -> Floats:
     leaps = np.flatnonzero((gains > _CLIFF_GAIN) & (np.abs(np.diff(log_odds)) > _CLIFF_LOG_ODDS))
     if not len(leaps):
         return NO_VALUES
-    return bins.edges[np.unique([leaps, leaps + 1])[:, None] + [0, 1]]
+    beside = np.unique([leaps, leaps + 1])
+    return np.column_stack([bins.edges[beside], bins.edges[beside + 1]])
 
 
 def _round_numbers(low: float, high: float) -> Floats:

@@ -9,7 +9,7 @@ import numpy as np
 from coarsely.binning.bins import CategoryBins, ColumnBins
 from coarsely.core.types import Array, Flags, Floats, Ints
 from coarsely.models.families import Family
-from coarsely.points.conditions import is_flag
+from coarsely.points.conditions import amount_slots
 from coarsely.points.unknown import unknown_slots
 
 
@@ -37,16 +37,13 @@ class Column(NamedTuple):
     @classmethod
     def of(cls, bins: ColumnBins, sizes: Floats, design_effect: float) -> "Column":
         usable, leaders = ~unknown_slots(bins, design_effect), np.arange(len(sizes))
-        on_scale, is_ordered = leaders < bins.n_bins, True
         if isinstance(bins, CategoryBins):
-            is_ordered = bool(bins.order)
+            on_scale, is_ordered = leaders < bins.n_bins, bool(bins.order)
             on_scale[bins.other] = not is_ordered
-        elif is_flag(bins):
-            on_scale = np.r_[False, np.isin(bins.specials, (0, 1)), False]
-        scale, lone = (
-            (usable & on_scale).nonzero()[0],
-            (usable & ~on_scale & (sizes > 0)).nonzero()[0],
-        )
+        else:
+            on_scale, is_ordered = amount_slots(bins), True
+        scale = (usable & on_scale).nonzero()[0]
+        lone = (usable & ~on_scale & (sizes > 0)).nonzero()[0]
         if is_ordered:
             ranges, scale = scale, scale[sizes[scale] > 0]
             if len(scale):

@@ -89,7 +89,7 @@ def _strongest_first(
     def strength(j: int) -> float:
         slots, tree = trees[j]
         gradient = slot_sums(problem.codes[j], residuals, slots[0] + 1)[slots]
-        walk = tree.lengths @ subtree_sums(tree.parents, gradient) ** 2
+        walk = tree.lengths @ subtree_sums(tree.parents, np.ones(len(slots)), gradient) ** 2
         return float(np.float32(walk + (tree.scores @ gradient) ** 2))
 
     return sorted(range(len(trees)), key=strength)[::-1]

@@ -36,20 +36,19 @@ def shapes(
     n, n_variances = len(y), len(variances)
     evidence, means = np.empty(2 * n_variances), np.empty((2 * n_variances, n))
     for i, variance in enumerate(variances):
-        steps = variance * lengths
-        passed, jump_precision, log_det = _factor(parents, steps, precision)
-        walk = parents, steps, passed, precision
+        passed, jump_precisions, log_det = _factor(parents, lengths, variance, precision)
+        walk = parents, lengths, variance, passed, precision
         line = _residual(walk, scores)
         inflation = 1 + variance * _inner(scores, precision, line)
         slope_variance = variance / inflation
-        rest = _residual(walk, y)
-        rest -= slope_variance * _inner(scores, precision, rest) * line
+        rest = _less_slope(_residual(walk, y), scores, precision, line, slope_variance)
         evidence[i] = -(_inner(y, precision, rest) + log_det + np.log(inflation)) / 2
 
-        jump_precision -= slope_variance * subtree_sums(parents, precision * line) ** 2
-        gain, jump = _jump(parents, subtree_sums(parents, precision * rest), jump_precision)
-        left = _residual(walk, jump)
-        left -= slope_variance * _inner(scores, precision, left) * line
+        shared = subtree_sums(parents, precision, line)
+        for k in range(n):
+            jump_precisions[k] -= slope_variance * shared[k] * shared[k]
+        gain, jump = _jump(parents, subtree_sums(parents, precision, rest), jump_precisions)
+        left = _less_slope(_residual(walk, jump), scores, precision, line, slope_variance)
         evidence[n_variances + i] = evidence[i] + gain
         for k in range(n):
             means[i, k], means[n_variances + i, k] = y[k] - rest[k], y[k] - rest[k] + left[k]
@@ -57,16 +56,19 @@ def shapes(
 
 
 @kernel
-def subtree_sums(parents: Ints, values: Floats) -> Floats:
-    """Add to each node's value those of all the nodes that hang from it."""
-    sums = values.copy()
+def subtree_sums(parents: Ints, weights: Floats, values: Floats) -> Floats:
+    """Add up the weighted values of each node and of all below it. Node 0's own is left out."""
+    sums = np.zeros(len(values))
     for k in range(len(sums) - 1, 0, -1):
+        sums[k] += weights[k] * values[k]
         sums[parents[k]] += sums[k]
     return sums
 
 
 @kernel
-def _factor(parents: Ints, steps: Floats, precision: Floats) -> tuple[Floats, Floats, float]:
+def _factor(
+    parents: Ints, lengths: Floats, variance: float, precision: Floats
+) -> tuple[Floats, Floats, float]:
     """Return what the walk alone implies, whatever is observed.
 
     That is the share of its subtree's information that each node passes up (for node 0, its
@@ -75,28 +77,42 @@ def _factor(parents: Ints, steps: Floats, precision: Floats) -> tuple[Floats, Fl
     n, gathered = len(parents), precision.copy()
     passed, uncertainty, jumps, log_det = np.empty(n), np.empty(n), np.zeros(n), 0.0
     for k in range(n - 1, 0, -1):
-        passed[k] = 1 / (1 + steps[k] * gathered[k])
+        passed[k] = 1 / (1 + variance * lengths[k] * gathered[k])
         gathered[parents[k]] += gathered[k] * passed[k]
         log_det -= np.log(passed[k])
     passed[0] = uncertainty[0] = 1 / gathered[0]
     for k in range(1, n):
         sent, above = gathered[k] * passed[k], uncertainty[parents[k]]
-        uncertainty[k] = passed[k] * (passed[k] * above + steps[k])
+        uncertainty[k] = passed[k] * (passed[k] * above + variance * lengths[k])
         jumps[k] = sent - sent * sent * above
     return passed, jumps, log_det + np.log(gathered[0])
 
 
 @kernel
-def _residual(walk: tuple[Ints, Floats, Floats, Floats], y: Floats) -> Floats:
+def _residual(walk: tuple[Ints, Floats, float, Floats, Floats], y: Floats) -> Floats:
     """Return `y` less its posterior mean under the walk alone."""
-    parents, steps, passed, precision = walk
-    mean = precision * y
+    parents, lengths, variance, passed, precision = walk
+    mean, residual = np.zeros(len(y)), np.empty(len(y))
     for k in range(len(y) - 1, 0, -1):
+        mean[k] += precision[k] * y[k]
         mean[parents[k]] += mean[k] * passed[k]
-    mean[0] *= passed[0]
+    mean[0] = (mean[0] + precision[0] * y[0]) * passed[0]
+    residual[0] = y[0] - mean[0]
     for k in range(1, len(y)):
-        mean[k] = passed[k] * (mean[parents[k]] + steps[k] * mean[k])
-    return y - mean
+        mean[k] = passed[k] * (mean[parents[k]] + variance * lengths[k] * mean[k])
+        residual[k] = y[k] - mean[k]
+    return residual
+
+
+@kernel
+def _less_slope(
+    residual: Floats, scores: Floats, precision: Floats, line: Floats, slope_variance: float
+) -> Floats:
+    """Take the fitted slope out of a residual, in place. `line` is the residual of the scores."""
+    slope = slope_variance * _inner(scores, precision, residual)
+    for k in range(len(residual)):
+        residual[k] -= slope * line[k]
+    return residual
 
 
 @kernel
