@@ -182,6 +182,17 @@ def test_value_labels_and_declared_missing_values(tmp_path):
     assert read_table(path, category="age")["age"].to_list() == ["31", "refused", "58"]
 
 
+def test_single_precision_stays_single(tmp_path):
+    pd.DataFrame({"x": [5.1]}, dtype="float32").to_stata(tmp_path / "t", write_index=False)
+    assert read_table(tmp_path / "t").dtypes == [pl.Float32]
+
+
+def test_statas_own_missing_values_and_an_empty_column(tmp_path):
+    frame = pd.DataFrame({"x": [1.5, "a"], "y": [None, None]}).astype({"y": float})
+    pyreadstat.write_dta(frame, tmp_path / "t", missing_user_values={"x": ["a"]})
+    assert read_table(tmp_path / "t").rows() == [(1.5, None), (None, None)]
+
+
 def test_ordered_levels_keep_their_order(tmp_path):
     path, frame = tmp_path / "t", pd.DataFrame(SURVEY)
     measures = {"home": "ordinal"}

@@ -48,8 +48,10 @@ class StatisticalRows:
                 f"This {format} file cannot be read ({error}). Save it again, or name the "
                 "encoding of its text with --encoding."
             ) from error
-        # These formats store whole numbers as floats.
-        self._cells = pl.DataFrame(map(narrowed, table.fill_nan(None)))
+        # Stata's 5.1 is of single precision, and all of these formats store 5 as a float.
+        singles = [name for name, kind in about.readstat_variable_types.items() if kind == "float"]
+        table = table.cast(dict.fromkeys(singles, pl.Float32)).fill_nan(None)
+        self._cells = pl.DataFrame(map(narrowed, table))
         self._labels: dict[str, dict[Any, str]] = {
             name: labels.value_labels[key]
             for name, key in about.variable_to_label.items()
