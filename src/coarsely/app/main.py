@@ -83,7 +83,7 @@ def main() -> NoReturn:
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, _stop)
     # Imports make a great many long-lived objects. Sweeping them costs a sixth of a short command.
-    gc.set_threshold(100_000)
+    gc.set_threshold(500_000)
     status = run()
     gc.freeze()
     sys.exit(status)
