@@ -43,6 +43,7 @@ from .plots.dispatch import plot as plot
 from .points.model import PointsModel as PointsModel
 from .points.rule_files import read_rules as read_rules
 from .points.rules import Rule as Rule
+from .reports.report import report as report
 from .screening.chi_square import ChiSquare as ChiSquare
 from .screening.selector import Chi2Selector as Chi2Selector
 from .screening.selector import chi2_independence as chi2_independence

@@ -1,48 +1,119 @@
-"""A fitted model as the plain values that its report shows."""
+"""A fitted model as the plain values that its page shows."""
 
 from collections.abc import Sequence
-from dataclasses import astuple
+from dataclasses import astuple, dataclass
 from typing import Any
 
 import numpy as np
 
-from coarsely.binning.bins import ColumnBins
-from coarsely.binning.tables import bin_table, slots_in_use
 from coarsely.data.outcome import Target
+from coarsely.data.schema import shown_name
 from coarsely.points.model import PointsModel
-from coarsely.points.printing import leak_text, printed_totals, risk_text
+from coarsely.points.printing import (
+    FALLBACK_HEADING,
+    HEADING,
+    card_notes,
+    leak_text,
+    printed_totals,
+    risk_text,
+)
 from coarsely.points.training import Training
+from coarsely.reports.bins import bin_rows, joined_by_rules
 from coarsely.reports.form import card_form
+from coarsely.validation.frozen import Frozen
+
+_MOST_TOTALS = 1000
+_TWO_CLASSES = Target("classes", np.array([False, True]))
 
 
-def card_parts(model: PointsModel, training: Training, dropped: Sequence[str]) -> dict[str, Any]:
-    target, columns = Target("classes", np.array([False, True])), []
-    for j, bins in training.bins.items():
-        name = model.schema.names[j]
-        rules = [(place, rule) for place, rule in enumerate(model.rules) if rule.column == name]
-        rows = _bin_rows(bins, model.points_in(j, bins).tolist(), target)
-        columns.append({"name": name, "rules": rules, "bins": rows})
-    left_out: dict[str, list[Any]] = {}
-    unused = [*training.left_out.items(), *((name, "left out with --drop") for name in dropped)]
-    for name, why in unused:
-        left_out.setdefault(why, []).append(name)
-    totals = printed_totals(model)
+@dataclass(frozen=True)
+class Origin:
+    """What a command knows beyond the model and the results.
+
+    Attributes:
+        file: The name of the training file.
+        counts: Its rows, and their events.
+        dropped: The columns that were never read.
+        notes: Sentences on where the results come from.
+        saved: The text of the model's file, if it has one.
+    """
+
+    file: str | None = None
+    counts: tuple[int, int] | None = None
+    dropped: Sequence[str] = ()
+    notes: Sequence[str] = ()
+    saved: str | None = None
+
+
+def model_parts(frozen: Frozen, origin: Origin) -> tuple[str, dict[str, Any]]:
+    """Return the template that suits a model, and its values."""
+    model, training, steps = frozen
+    parts: dict[str, Any]
+    if model.is_card:
+        template, kind, parts = "card.html", "Scorecard", _card_parts(model, training, origin)
+        length, noun = sum(not rule.fallback for rule in model.rules), "rule"
+    elif model.words is not None:
+        template, kind, parts = "words.html", "Word list", {"words": map(astuple, model.words)}
+        length, noun = len(model.words), "word"
+    else:
+        template, kind, parts = "terms.html", "CALF model", {}
+        length, noun = len(model.formula), "term"
+    summary = [f"{length:,} {noun}{'s' * (length != 1)}{_fitted_on(training, origin)}."]
+    if steps:
+        names = ", then ".join(type(step).__name__ for step in steps)
+        summary.append(f"Rows first go through {names}, and the columns here are what comes out.")
+    title, text = f"{kind} for {model.event}", " ".join([*summary, *origin.notes])
+    return template, parts | {"model": model, "heading": title, "summary": text}
+
+
+def _fitted_on(training: Training | None, origin: Origin) -> str:
+    if origin.counts is not None:
+        rows, events = origin.counts
+    elif training is not None:
+        counts = next((bins.counts for bins in training.bins.values()), training.counts)
+        rows, events = counts.sum(), counts[:, 1].sum()
+    else:
+        return ""
+    file = f" of {origin.file}" if origin.file else ""
+    return (
+        f", fitted on {rows:,.0f} rows{file}, of which {events:,.0f} ({events / rows:.1%}) have "
+        "this outcome"
+    )
+
+
+def _card_parts(model: PointsModel, training: Training | None, origin: Origin) -> dict[str, Any]:
+    lines: dict[str, dict[Any, list[Any]]] = {HEADING: {}}
+    for place, rule in enumerate(model.rules):
+        by_column = lines.setdefault(FALLBACK_HEADING if rule.fallback else HEADING, {})
+        by_column.setdefault(None if rule.fallback else rule.column, []).append((place, rule))
+    low, high = model.lowest_and_highest
+    totals = np.arange(low, high + 1) if high - low < _MOST_TOTALS else printed_totals(model)
     risks = zip(totals.tolist(), model.link(totals).tolist(), strict=True)
+    leak = training and leak_text(training.leaks)  # it stands among the warnings
     return {
-        "length": len({rule.step for rule in model.rules}),
-        "columns": columns,
+        "lines": lines,
+        "notes": [note for note in card_notes(model, training) if note != leak],
         "form": card_form(model),
         "risks": [(total, risk, risk_text(risk)) for total, risk in risks],
-        "left_out": left_out,
-        "warnings": [leak_text(training.leaks)] if training.leaks else [],
+        "has_every_total": high - low < _MOST_TOTALS,
+        "training": training,
+        "columns": _binned_columns(model, training) if training else [],
+        "left_out": _left_out(training, origin.dropped) if training else {},
     }
 
 
-def word_parts(model: PointsModel) -> dict[str, Any]:
-    words = list(map(astuple, model.words or ()))
-    return {"length": len(words), "words": words, "warnings": []}
+def _binned_columns(model: PointsModel, training: Training) -> list[dict[str, Any]]:
+    columns = []
+    for j, fine in training.bins.items():
+        bins = joined_by_rules(model, j, fine)
+        rows = bin_rows(bins, _TWO_CLASSES, points=model.points_in(j, bins))
+        seen = [row for row in rows if row["count"]]
+        columns.append({"name": shown_name(model.schema.names[j]), "bins": seen})
+    return columns
 
 
-def _bin_rows(bins: ColumnBins, points: list[int], target: Target) -> list[dict[str, Any]]:
-    table = bin_table(bins, target) | {"points": np.compress(slots_in_use(bins), points).tolist()}
-    return [dict(zip(table, row, strict=True)) for row in zip(*table.values(), strict=True)]
+def _left_out(training: Training, dropped: Sequence[str]) -> dict[str, list[str]]:
+    names: dict[str, list[str]] = {}
+    for name, why in [*training.left_out.items(), *((n, "left out with --drop") for n in dropped)]:
+        names.setdefault(why, []).append(shown_name(name))
+    return names

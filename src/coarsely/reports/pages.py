@@ -1,10 +1,13 @@
 """Render a report: one HTML file that needs no network, in which users' text stays text.
 
 A template extends `base.html`. It shows a Plotly figure as `{{ figure | chart }}`, a polars frame
-as `{{ frame | table }}`, and a number as `{{ value | cell }}`.
+as `{{ frame | table }}`, and a number as `{{ value | cell }}`. Every text is escaped, and
+its right-to-left runs are isolated.
 """
 
 import math
+import re
+from collections.abc import Sequence
 from importlib.metadata import version
 from typing import Any
 
@@ -15,6 +18,8 @@ from plotly.offline import get_plotlyjs
 
 from coarsely.plots.style import PAGE_CONFIG, isolated
 
+_FIGURE = re.compile(r"([-+<>\d.,%() ]|to|none|e[-+])*")
+
 
 def render(template: str, **context: Any) -> str:
     pages = Environment(
@@ -23,8 +28,10 @@ def render(template: str, **context: Any) -> str:
         undefined=StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
+        finalize=lambda value: isolated(value) if type(value) is str else value,
     )
-    pages.filters |= {"chart": _chart, "cell": _cell, "isolated": isolated}
+    pages.filters |= {"chart": _chart, "cell": _cell, "isolated": isolated, "side": _side}
+    pages.filters["rows"] = lambda columns: zip(*columns.values(), strict=True)
     table = pages.get_template("table.html")
     pages.filters["table"] = lambda frame: Markup(table.render(frame=frame))
     pages.globals |= {"plotly": Markup(get_plotlyjs()), "config": PAGE_CONFIG}
@@ -36,11 +43,15 @@ def _chart(figure: go.Figure) -> Markup:
     return Markup('<div class="chart" data-figure="{}"></div>').format(figure.to_json())
 
 
+def _side(values: Sequence[object]) -> str:
+    """Return the class of a column: figures, also those written as text, are set to the right."""
+    is_figure = (not isinstance(value, str) or _FIGURE.fullmatch(value) for value in values)
+    return "number" if all(is_figure) else ""
+
+
 def _cell(value: object) -> object:
     if value is None or (isinstance(value, float) and math.isnan(value)):
         return ""
     if isinstance(value, float):
         return f"{value:,.0f}" if 1e3 <= abs(value) < 1e15 else f"{value:.3g}"
-    if type(value) is str:
-        return isolated(value)
     return f"{value:,}" if type(value) is int else value
