@@ -102,9 +102,10 @@ def fit(
     reading: "ReadOptions",
 ) -> None:
     """Build a model that adds up by hand, print it, and save it."""
+    from coarsely.app.held_out import held_out
     from coarsely.app.labels import two_classes
     from coarsely.app.orders import parse_orders, with_orders
-    from coarsely.app.report import Fitting, held_out, report
+    from coarsely.app.cautions import note_cautions
     from coarsely.app.tables import get_labelled, note_weighting
     from coarsely.export.model_file import model_text
     from coarsely.files.writing import check_not_input, write_files
@@ -149,17 +150,20 @@ def fit(
         from coarsely.validation.checks import permutation_test
 
         results.append(permutation_test(template, X, y, n_permutations=permutations, **design))
+    notes = [f"Cross-validation used an even sample of {len(y):,} rows."] * (len(y) < classes.n_rows)
     if out is not None:
-        saved = model_text(estimator)
-        fitting = Fitting(file.name or str(file), classes, len(y), drop or (), saved)
-        files = {MODEL_NAME: saved, REPORT_NAME: report(estimator, accuracy, fitting)}
+        from coarsely.reports.card import Origin
+        from coarsely.reports.report import page
+
+        saved, counts = model_text(estimator), (classes.n_rows, classes.n_events)
+        origin = Origin(file.name or str(file), counts, drop or (), notes, saved)
+        files = {MODEL_NAME: saved, REPORT_NAME: page(estimator, results, origin)}
         files[SETTINGS_NAME] = settings_text(context, out)
         out.mkdir(parents=True, exist_ok=True)
         for path in write_files({out / n: own for n, own in files.items()}, keep_earlier=True):
             note(f"Kept the earlier file as {path}.")
-    show("\n\n".join(map(str, [classes, estimator, *results])))
-    if len(y) < classes.n_rows:
-        show(f"Cross-validation used an even sample of {len(y):,} rows.")
+    show(shown := "\n".join(["\n\n".join(map(str, [classes, estimator, *results])), *notes]))
+    note_cautions(estimator.fitted().training, results, shown)
     if out is None:
         note("Give --out DIR to save the model and its report.")
     else:

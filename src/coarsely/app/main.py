@@ -12,7 +12,7 @@ from typing import Annotated, NoReturn
 
 import typer
 
-from coarsely.app import demo, explore, export, fit, flow, score, sql, terminal
+from coarsely.app import demo, explore, export, fit, flow, score, sql, terminal, validate
 from coarsely.core.errors import InputError
 
 BAD_INPUT = 2
@@ -29,6 +29,8 @@ app = typer.Typer(
 app.command()(demo.demo)
 app.command()(fit.fit)
 app.command()(score.score)
+app.command()(validate.validate)
+app.command()(validate.recalibrate)
 app.command()(score.drift)
 app.command()(sql.sql)
 app.command()(export.export)

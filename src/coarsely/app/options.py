@@ -37,6 +37,10 @@ Groups = Annotated[
     str | None,
     Option(metavar="COLUMN", help="The patient or customer of repeated rows, or none."),
 ]
+Threshold = Annotated[
+    float | None,
+    Option(metavar="NUMBER", help="Flag rows from this risk (between 0 and 1), or this total."),
+]
 Force = Annotated[bool, Option("--force", help="Let --out replace a file of another kind.")]
 TableFormat = Annotated[Format, Option("--format", help="How to print the table.")]
 
@@ -90,7 +94,7 @@ def reads_table(command: Callable[..., None]) -> Callable[..., None]:
         given = {name: arguments.pop(name) for name in shared}
         given |= {name: tuple(given[name] or ()) for name in ("missing", "category")}
         scheduler = given.pop("scheduler")
-        reading, spread = ReadOptions(**given), scheduler or arguments["file"].is_dir()
+        reading, spread = ReadOptions(**given), scheduler or (arguments["file"] and arguments["file"].is_dir())
         with announcing_compilation(), dask_workers(scheduler) if spread else nullcontext():
             command(**arguments, reading=reading)
 

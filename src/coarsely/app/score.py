@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
-from coarsely.app.options import File, Force, ModelFile, TableFormat, reads_table
+from coarsely.app.options import File, Force, ModelFile, TableFormat, Threshold, reads_table
 from coarsely.app.terminal import Format, emit, note, show_table
 
 if TYPE_CHECKING:
@@ -34,6 +34,7 @@ def score(
     reasons: Annotated[
         int, Option(min=0, metavar="N", help="Add the N main reasons for each row's score.")
     ] = 0,
+    threshold: Threshold = None,
     force: Force = False,
     *,
     reading: "ReadOptions",
@@ -44,7 +45,7 @@ def score(
     from coarsely.core.progress import track
     from coarsely.files.writing import as_csv, check_output, write_batches
 
-    scorer, total = Scorer(model), Tally()
+    scorer, total = Scorer(model, threshold), Tally()
     scorer.check_reasons(reasons)
 
     def results(table: "TableFile") -> Iterator["pl.DataFrame"]:
@@ -79,9 +80,9 @@ def drift(
     from coarsely.validation.drift import Bands
 
     scorer = Scorer(model)
-    bands = Bands(scorer.fitted)
+    bands = Bands(scorer.frozen)
     with open_table(file, reading) as table:
         counts = map_parts(
-            lambda part: map(bands.count, map(scorer.prepared, scorer.batches(part))), file, table
+            lambda part: (bands.count(batch.typed) for batch in scorer.batches(part)), file, table
         )
         show_table(result_frame(bands.compare(reduce(operator.add, counts))), format)

@@ -15,6 +15,8 @@ from coarsely.export.model_file import load, load_points
 from coarsely.files.reading import Batch, TableFile
 from coarsely.points.reasons import find_reasons
 from coarsely.points.training import PointsEstimator, unusual_counts, warn_if_broken
+from coarsely.validation.frozen import Frozen
+from coarsely.validation.thresholds import cut_off_text, threshold_risk
 
 
 def model_path(given: Path) -> Path:
@@ -38,7 +40,7 @@ class Tally:
 class Scorer:
     """A points model, perhaps behind the earlier steps of a pipeline."""
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, threshold: float | None = None) -> None:
         self.path = model_path(path)
         self._preparation: list[Any] = []
         if (fitted := load_points(self.path)) is None:
@@ -52,26 +54,28 @@ class Scorer:
                 )
             fitted = last.fitted()
         self.fitted, self._model = fitted, fitted.model
+        self.frozen = Frozen(*fitted, self._preparation)
+        self.goes_by_name = self._model.schema.named and not self._preparation
+        self._threshold = None if threshold is None else threshold_risk(self._model, threshold)
 
     def check_reasons(self, n_reasons: int) -> None:
         if n_reasons and not self._model.is_card:
             raise InputError("A CALF model gives no reasons. Leave out --reasons.")
 
-    def batches(self, file: TableFile, keep: Collection[str] = ()) -> Iterator[Batch]:
-        """Read the columns that the model needs. With no names to go by, it needs them all."""
+    def batches(
+        self, file: TableFile, keep: Collection[str] = (), aside: Collection[str] = ()
+    ) -> Iterator[Batch]:
+        """Read the columns that the model needs. With no names to go by, it needs all not `aside`."""
         schema = _input_schema(self._preparation[0]) if self._preparation else self._model.schema
-        needs_all = self._preparation or not schema.named
-        columns = range(len(schema.names)) if needs_all else self._model.columns
+        others = tuple(name for name in file.names if name not in aside)
+        if aside and not schema.named and len(others) == len(schema.names):
+            schema = Schema(others, schema.kinds, True, schema.notation)
+        columns = self._model.columns if self.goes_by_name else range(len(schema.names))
         return file.batches(schema, columns, keep)
 
-    def prepared(self, batch: Batch) -> Any:
-        X = batch.typed
-        for step in self._preparation:
-            X = step.transform(X)
-        return X
-
     def score(self, batch: Batch, n_reasons: int) -> tuple[pl.DataFrame, Tally]:
-        (model, training), X, tally = self.fitted, self.prepared(batch), Tally(batch.typed.height)
+        (model, training), X = self.fitted, self.frozen.prepared(batch.typed)
+        tally = Tally(batch.typed.height)
         if training is None:
             totals = model.points(X)
             tally.missing.update({column.name: column.null_count() for column in batch.typed})
@@ -82,11 +86,15 @@ class Scorer:
             for j, counts in unusual_counts(training, table).items():
                 name = shown_name(model.schema.names[j])
                 tally.missing[name], tally.unseen[name] = counts
-        labels = pl.Series(model.event.classes, strict=False)
+        labels, risks = pl.Series(model.event.classes, strict=False), model.link(totals)
+        if self._threshold is None:
+            places = model.predicted(totals)
+        else:
+            places = (risks >= self._threshold) == model.event.position
         columns = {
             "score": pl.Series(totals),
-            "probability": pl.Series(model.link(totals)),
-            "prediction": labels.gather(model.predicted(totals).astype("uint32")),
+            "probability": pl.Series(risks),
+            "prediction": labels.gather(places.astype("uint32")),
         }
         if n_reasons:
             columns |= pl.DataFrame(find_reasons(model, X, n_reasons)).to_dict()
@@ -100,6 +108,8 @@ class Scorer:
 
     def summary(self, tally: Tally) -> str:
         lines = [f"Scored {tally.n_rows:,} row(s). The probability is that of {self._model.event}."]
+        if self._threshold is not None:
+            lines.append(cut_off_text(self._model, self._threshold))
         for kind, counts in [("Missing", tally.missing), ("Unseen or rare", tally.unseen)]:
             listing = ", ".join(f"{name} {count:,}" for name, count in counts.most_common())
             lines.append(f"{kind} values: {counts.total():,}" + f" ({listing})" * bool(listing))

@@ -47,7 +47,7 @@ def get_table(
         needed = [file.find(weight)] if weight else []
         drop = [name for name in drop if file.find(name) not in needed]
         table = _readers(path, file).map(partial(TableFile.read, drop=drop, needed=needed))
-    weights = table.map(partial(_weights, name=needed[0])) if needed else None
+    weights = table.map(partial(weight_column, name=needed[0])) if needed else None
     return table.map(lambda part: part.drop(needed)), weights, file.notation
 
 
@@ -159,8 +159,8 @@ def get_labelled(
         if groups is not None:
             warn_of_repeats(groups)
     alone = alone.map(partial(_with_label, target=target))
-    weights = alone.map(partial(_weights, name=weight)) if weight else None
-    units = alone.map(partial(_complete, name=groups, option="--groups")) if groups else None
+    weights = alone.map(partial(weight_column, name=weight)) if weight else None
+    units = alone.map(partial(complete_column, name=groups, option="--groups")) if groups else None
     design = weights, False if independent else units
     return Labelled(target, features, labels, counts, lengths, file.notation, *design)
 
@@ -183,7 +183,7 @@ def _repeated_key(table: pl.DataFrame, target: str, keys: list[str]) -> str | No
     return name if name in keys else None
 
 
-def _complete(table: pl.DataFrame, name: str, option: str) -> pl.Series:
+def complete_column(table: pl.DataFrame, name: str, option: str) -> pl.Series:
     if n_absent := (column := _labels(table, name)).null_count():
         raise InputError(
             f"The {option} column {name!r} is empty in {n_absent:,} row(s). Fill or remove them."
@@ -191,8 +191,8 @@ def _complete(table: pl.DataFrame, name: str, option: str) -> pl.Series:
     return column
 
 
-def _weights(table: pl.DataFrame, name: str) -> pl.Series:
-    column = _complete(table, name, "--weight")
+def weight_column(table: pl.DataFrame, name: str) -> pl.Series:
+    column = complete_column(table, name, "--weight")
     if len(column) and not (column.dtype.is_numeric() and column.is_between(0, 1e300).all()):
         raise InputError(f"The --weight column {name!r} must hold numbers, and none below 0.")
     return column.cast(pl.Float64)

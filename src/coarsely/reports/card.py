@@ -42,7 +42,7 @@ class Origin:
     counts: tuple[int, int] | None = None
     dropped: Sequence[str] = ()
     notes: Sequence[str] = ()
-    saved: str | None = None
+    saved: str | bytes | None = None
 
 
 def model_parts(frozen: Frozen, origin: Origin) -> tuple[str, dict[str, Any]]:

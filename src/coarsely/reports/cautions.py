@@ -6,7 +6,7 @@ from typing import Any
 from coarsely.points.printing import leak_text
 from coarsely.points.training import Training
 
-_CHANCE = "Luck alone can give such an AUC on this many rows, so this model may be no better than chance."
+_CHANCE = "Luck alone can give such an AUC on so many rows: the model may be no better than chance."
 
 
 def cautions(training: Training | None, results: Iterable[Any]) -> list[str]:
@@ -16,7 +16,8 @@ def cautions(training: Training | None, results: Iterable[Any]) -> list[str]:
         if isinstance(result, str):
             found.append(result)
         if not getattr(result, "has_signal", True):
-            found.append(_CHANCE)
+            # The other checks begin with their verdict.
+            found.append(_CHANCE if hasattr(result, "fold_aucs") else str(result).splitlines()[0])
         if isinstance(own := getattr(result, "warnings", None), list | tuple):
             found += own
     return list(dict.fromkeys(found))

@@ -1,8 +1,7 @@
 """Render a report: one HTML file that needs no network, in which users' text stays text.
 
-A template extends `base.html`. It shows a Plotly figure as `{{ figure | chart }}`, a polars frame
-as `{{ frame | table }}`, and a number as `{{ value | cell }}`. Every text is escaped, and
-its right-to-left runs are isolated.
+A template extends `base.html`. It shows a Plotly figure as `{{ figure | chart }}`, and a number
+as `{{ value | cell }}`. Every text is escaped, and its right-to-left runs are isolated.
 """
 
 import math
@@ -32,8 +31,6 @@ def render(template: str, **context: Any) -> str:
     )
     pages.filters |= {"chart": _chart, "cell": _cell, "isolated": isolated, "side": _side}
     pages.filters["rows"] = lambda columns: zip(*columns.values(), strict=True)
-    table = pages.get_template("table.html")
-    pages.filters["table"] = lambda frame: Markup(table.render(frame=frame))
     pages.globals |= {"plotly": Markup(get_plotlyjs()), "config": PAGE_CONFIG}
     return pages.get_template(template).render(version=version("coarsely"), **context)
 

@@ -62,7 +62,7 @@ def page(obj: Any, results: Sequence[Any], origin: Origin) -> str:
     )
 
 
-def _checksum(obj: Any, saved: str | None) -> str | None:
+def _checksum(obj: Any, saved: str | bytes | None) -> str | None:
     try:
         return str(json.loads(saved or model_text(obj))["checksum"])
     except InputError:  # a pipeline with steps that a model file cannot hold

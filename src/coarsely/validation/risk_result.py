@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from coarsely.core.notebook import Shown
+from coarsely.core.text import aligned
 from coarsely.core.types import Array
 from coarsely.data.frames import result_frame
 from coarsely.validation.intervals import Calibration, Estimate
@@ -148,8 +149,13 @@ class Validation(Shown):
     def figures_text(self) -> str:
         """Return what `print` shows, less the warnings."""
         rows = zip(*([name, *cells] for name, cells in self.figure_texts().items()), strict=True)
-        lines = [f"{title:<21}  {value:>7}  {ends}".rstrip() for title, value, ends in rows]
-        return "\n".join([self.summary(), *lines, self.cut_off])
+        return "\n".join([self.summary(), aligned(list(rows), "<><"), self.cut_off])
+
+    def text_with_tables(self) -> str:
+        """Return the figures with the gains, the drift and the levels, as the command prints them."""
+        from coarsely.validation.risk_tables import tables_text
+
+        return f"{self.figures_text()}\n\n{tables_text(self)}"
 
     def __str__(self) -> str:
         return "\n".join([self.figures_text(), *(f"Warning: {text}" for text in self.warnings)])

@@ -5,6 +5,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
+from coarsely.core.text import aligned
 from coarsely.points.printing import risk_text
 from coarsely.validation.intervals import Estimate
 from coarsely.validation.risk_result import FIGURES, Figure, Validation
@@ -14,6 +15,22 @@ from coarsely.validation.thresholds import ScoreCounts
 Texts: TypeAlias = dict[str, list[str]]
 
 _MOST_CUT_OFFS = 25
+_WORDS = {"Totals", "Column", "Shift", "Most moved bin", "Level"}
+
+
+def tables_text(result: Validation) -> str:
+    tables = {"Gains": gains_texts(result)}
+    if "drift" in result.tables:
+        tables["Drift against training"] = drift_texts(result)
+    if "by" in result.tables:
+        tables["Accuracy by level"] = accuracy_by_texts(result)
+        tables["Approvals by level"] = approval_by_texts(result)
+    parts = []
+    for title, texts in tables.items():
+        sides = "".join("<" if name in _WORDS else ">" for name in texts)
+        rows = [tuple(texts), *zip(*texts.values(), strict=True)]
+        parts.append(f"{title}\n{aligned(rows, sides)}")
+    return "\n\n".join(parts)
 
 
 def gains_texts(result: Validation) -> Texts:

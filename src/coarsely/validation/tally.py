@@ -17,6 +17,7 @@ from coarsely.data.categories import factorize, level_text
 from coarsely.data.columns import read_column, stored_kind
 from coarsely.data.events import Event, find_label
 from coarsely.data.frames import in_memory
+from coarsely.data.levels import TRUTHS
 from coarsely.data.outcome import Outcome
 from coarsely.data.schema import listing
 from coarsely.data.tabulated import MOST_CELLS
@@ -229,9 +230,12 @@ def read_events(event: Event, y: Any) -> Codes:
         raise InputError("The target is missing (NaN) in some rows. Drop those, or fill them in.")
     other = event.classes[1 - event.position]
     is_against_rest = other == f"not {level_text(event.label)}"
+    truths = list(map(_truth, event.classes))
     marks, unknown = np.zeros(len(labels), np.int32), []
     for code in np.flatnonzero(np.bincount(codes)).tolist():
         place = find_label(event.classes, labels[code])
+        if place is None and set(truths) == {False, True} and _truth(labels[code]) is not None:
+            place = truths.index(_truth(labels[code]))
         marks[code] = place == event.position
         if place is None and not is_against_rest:
             unknown.append(level_text(labels[code]))
@@ -244,6 +248,11 @@ def read_events(event: Event, y: Any) -> Codes:
             "Recode the labels to those two, or leave out the other rows."
         )
     return marks.take(codes)
+
+
+def _truth(label: Any) -> Any:
+    """Read yes and no, or T and F, as Booleans. Any other label gives None."""
+    return TRUTHS.get(level_text(label).strip().lower())
 
 
 def _by(column: Any) -> tuple[Codes, list[Any]]:

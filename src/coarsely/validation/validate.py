@@ -10,11 +10,14 @@ from coarsely.core.checks import check_choice
 from coarsely.core.errors import CoarselyWarning
 from coarsely.core.parts import Parts, Whole
 from coarsely.data.frames import library_of
+from coarsely.data.outcome import read_target
+from coarsely.data.repeats import find_repeated_unit, is_unit_name, warn_of_repeats
 from coarsely.data.schema import find_column
 from coarsely.data.table import Source
+from coarsely.data.targets import as_vector
 from coarsely.data.weighting import WeightingOption
 from coarsely.points.links import Logistic
-from coarsely.validation.frozen import Frozen
+from coarsely.validation.frozen import Frozen, rows_of, sliceable
 from coarsely.validation.risk_validator import RiskValidator
 from coarsely.validation.tally import NewRows
 
@@ -27,6 +30,7 @@ class Validator(Protocol):
     def result(self, counts: Any, library: str | None) -> Any: ...
 
 
+_ROWS_SEARCHED = 100_000
 _VALIDATORS = {Logistic: RiskValidator}
 
 
@@ -60,7 +64,7 @@ def validate(
         y: Their labels.
         sample_weight: The weight of each row.
         groups: For each row, its patient or customer. The intervals then allow for a group's rows
-            being alike.
+            being alike. As in fitting, a key whose rows are alike is found, unless this is False.
         by: For each row, a period or segment to repeat the figures in, or the name of such a column
             of `X`. Dates count by calendar month.
         weighting: Whether the weights are "frequency" or "sampling" weights, as in fitting.
@@ -79,6 +83,9 @@ def validate(
     validator = validator_for(model, weighting, threshold)
     if isinstance(by, str):
         by = _column(X, by)
+    if groups is None and any(map(is_unit_name, getattr(X, "columns", ()))):
+        first = in_parts(NewRows(X, y)).first()
+        groups = (key := repeated_key(model, first.X, first.y)) and _column(X, key)
     parts = in_parts(NewRows(X, y, sample_weight, None if groups is False else groups, by))
     result = validator.result(parts.reduce(validator.count, operator.add), library_of(X))
     for text in result.level_warnings:
@@ -94,6 +101,26 @@ def in_parts(rows: NewRows) -> Parts[NewRows]:
 
     check_partitions(rows.X, dict(zip(rows._fields[1:], rows[1:], strict=True)))
     return together(*rows).map(NewRows._make)
+
+
+def repeated_key(model: Any, X: Any, y: Any) -> str | None:
+    """Name the column of a frame, such as `patient_id`, whose rows are alike, and warn of it."""
+    frame, n_rows = sliceable(X)
+    head = slice(0, min(n_rows, _ROWS_SEARCHED))
+    keys = [name for name in frame.columns if is_unit_name(name)]
+    keys = [key for key in keys if frame[key][head].n_unique() < head.stop]
+    keys = [key for key in keys if not frame[key].null_count()]
+    if not keys or y is None:
+        return None
+    schema = Frozen.of(model, "Validation").model.schema
+    own = [name for name in schema.names if name in frame.columns and name not in keys]
+    table = Source(rows_of(frame[[*keys, *own]], head)).read()
+    labels = rows_of(sliceable(as_vector(y, n_rows))[0], head)
+    found = find_repeated_unit(table, read_target(labels, head.stop, None, "optional")[1])
+    if found is None or found >= len(keys):
+        return None
+    warn_of_repeats(keys[found])
+    return str(keys[found])
 
 
 def _column(X: Any, name: str) -> Any:
