@@ -6,11 +6,11 @@ import json
 import numpy as np
 import polars as pl
 import pytest
+from coarsely.app.report import Fitting, report
 
 import coarsely
 from coarsely.app.labels import Classes
 from coarsely.app.main import run
-from coarsely.app.report import Fitting, report
 from coarsely.validation.evaluation import evaluate
 
 SCRIPT, UNUSED = "<script>", "</script><script>window.ran = 1</script>"

@@ -102,10 +102,10 @@ def fit(
     reading: "ReadOptions",
 ) -> None:
     """Build a model that adds up by hand, print it, and save it."""
+    from coarsely.app.cautions import note_cautions
     from coarsely.app.held_out import held_out
     from coarsely.app.labels import two_classes
     from coarsely.app.orders import parse_orders, with_orders
-    from coarsely.app.cautions import note_cautions
     from coarsely.app.tables import get_labelled, note_weighting
     from coarsely.export.model_file import model_text
     from coarsely.files.writing import check_not_input, write_files

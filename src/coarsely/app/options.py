@@ -94,7 +94,10 @@ def reads_table(command: Callable[..., None]) -> Callable[..., None]:
         given = {name: arguments.pop(name) for name in shared}
         given |= {name: tuple(given[name] or ()) for name in ("missing", "category")}
         scheduler = given.pop("scheduler")
-        reading, spread = ReadOptions(**given), scheduler or (arguments["file"] and arguments["file"].is_dir())
+        reading, spread = (
+            ReadOptions(**given),
+            scheduler or (arguments["file"] and arguments["file"].is_dir()),
+        )
         with announcing_compilation(), dask_workers(scheduler) if spread else nullcontext():
             command(**arguments, reading=reading)
 

@@ -65,7 +65,7 @@ class Scorer:
     def batches(
         self, file: TableFile, keep: Collection[str] = (), aside: Collection[str] = ()
     ) -> Iterator[Batch]:
-        """Read the columns that the model needs. With no names to go by, it needs all not `aside`."""
+        """Read the columns that the model needs. With no names, those are all but `aside`."""
         schema = _input_schema(self._preparation[0]) if self._preparation else self._model.schema
         others = tuple(name for name in file.names if name not in aside)
         if aside and not schema.named and len(others) == len(schema.names):

@@ -36,7 +36,9 @@ def validate(
     target: Target,
     by: Annotated[
         str | None,
-        Option(metavar="COLUMN", help="Repeat the figures for each level, or each month of a date."),
+        Option(
+            metavar="COLUMN", help="Repeat the figures for each level, or month of a date."
+        ),
     ] = None,
     out: Annotated[Path | None, Option(metavar="FILE", help="Write the report, as HTML.")] = None,
     threshold: Threshold = None,
@@ -50,8 +52,8 @@ def validate(
     reading: "ReadOptions",
 ) -> None:
     """Measure how a saved model does on new rows. Nothing is fitted."""
-    from coarsely.app.new_rows import Roles, counting
     from coarsely.app.cautions import note_cautions
+    from coarsely.app.new_rows import Roles, counting
     from coarsely.app.scoring import Scorer
     from coarsely.files.writing import check_output, write_text
     from coarsely.validation.validate import validator_for

@@ -104,7 +104,7 @@ def _validation(result: Validation) -> list[Section]:
     if "drift" in result.tables:
         note = (
             "PSI is the population stability index against the training rows. Under 0.1 is a small "
-            "shift, and over 0.25 a large one. It is unclear if so few rows could give it by chance."
+            "shift, and over 0.25 a large one. It is unclear if chance could give it in so few rows."
         )
         sections.append(Section("Drift", tables=[risk_tables.drift_texts(result)], note=note))
     return [*sections, _cut_offs(result, "new")]

@@ -152,7 +152,7 @@ class Validation(Shown):
         return "\n".join([self.summary(), aligned(list(rows), "<><"), self.cut_off])
 
     def text_with_tables(self) -> str:
-        """Return the figures with the gains, the drift and the levels, as the command prints them."""
+        """Return the figures, the gains, the drift and the levels, as the command prints them."""
         from coarsely.validation.risk_tables import tables_text
 
         return f"{self.figures_text()}\n\n{tables_text(self)}"
