@@ -78,18 +78,24 @@ class Sample:
             squares = np.square(self._by_group(np.broadcast_to(among, self.counts.shape))).sum()
         return float((self.counts * among).sum() ** 2 / squares) if squares else 0.0
 
-    def error(self, influence: Floats) -> tuple[float, float]:
+    def error(self, influence: Floats, among: Any = None) -> tuple[float, float]:
         """Return a figure's standard error, and how many of those its interval reaches.
 
         A unit pulls the figure toward itself by its leverage, which is undone as in the jackknife.
         The reach is Student's t with Satterthwaite's degrees of freedom, which are few when a few
-        units make up most of the variance.
+        units make up most of the variance. For a mean `among` some cells, only what weights and
+        groups add to that counts: Wilson's form already allows for a rare outcome.
         """
         if (n := self.n_units) < 2:
             return np.nan, np.nan
-        pulls = np.abs(influence)
-        if (whole := np.vdot(self.counts, pulls)) < 1e-12:
+        if np.vdot(self.counts, np.abs(influence)) < 1e-12:
             return 0.0, _Z
+        if among is None:
+            pulls, allowed = np.abs(influence), 1 / n
+        else:
+            pulls, squared = np.broadcast_to(among, influence.shape), np.square(influence)
+            allowed = np.vdot(self.rows, squared * squared) / np.vdot(self.rows, squared) ** 2
+        whole = np.vdot(self.counts, pulls)
         if self.members is None:
             squares, fourths, leverage = self.squares, self.fourths, self._weights * pulls / whole
             n_even = whole / np.vdot(self.counts * pulls, leverage)
@@ -99,7 +105,7 @@ class Sample:
             n_even = 1 / (leverage @ leverage)
         squared = np.square(influence / (1 - np.minimum(leverage, 0.5)))
         variance = max(np.vdot(squares, squared), 1e-100)
-        unevenness = np.vdot(fourths, squared * squared) / variance**2 - 1 / n
+        unevenness = np.vdot(fourths, squared * squared) / variance**2 - allowed
         freedom = 2 / max(unevenness, 2 / max(n_even - 1, 1))
         return float(np.sqrt(variance)), float(stdtrit(freedom, 0.975))
 
@@ -108,18 +114,18 @@ class Sample:
         error, reach = self.error(influence)
         return Estimate(value, value - reach * error, value + reach * error)
 
-    def bounded(self, share: float, influence: Floats, trials: float | None = None) -> Estimate:
+    def bounded(self, share: float, influence: Floats, trials: float, among: Any = None) -> Estimate:
         """Give an interval to a figure from 0 to 1, as to a share of as many trials as vary alike.
 
         If the rows show no variance, as when none is an event, it is a share of `trials`.
         """
-        share, (error, reach) = min(max(share, 0.0), 1.0), self.error(influence)
+        share, (error, reach) = min(max(share, 0.0), 1.0), self.error(influence, among)
         if np.isnan(error):
             return Estimate(share)
         if error > 1e-12 and 0 < share < 1:
             low, high = wilson(share, share * (1 - share) / error**2, reach)
         else:
-            low, high = wilson(share, trials or self.size(), reach)
+            low, high = wilson(share, trials, reach)
         return Estimate(share, float(low), float(high))
 
     def mean(self, values: Any, among: Any = 1.0) -> Estimate:
@@ -129,7 +135,7 @@ class Sample:
             return Estimate()
         mean = float((weights * values).sum() / total)
         influence = np.broadcast_to((values - mean) * among / total, weights.shape)
-        return self.bounded(mean, influence, self.size(among))
+        return self.bounded(mean, influence, self.size(among), among)
 
     def event_rate(self, band: slice) -> Estimate:
         """Estimate the share of events among a run of totals."""

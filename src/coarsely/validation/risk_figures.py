@@ -10,6 +10,8 @@ from coarsely.core.types import Floats
 from coarsely.models.newton import fit_logistic
 from coarsely.validation.intervals import IS_EVENT, Estimate, Sample
 
+_LUCK = 0.6  # set by simulation, on noise and on rare events
+
 
 def risk_figures(sample: Sample, log_odds: Floats) -> dict[str, Estimate]:
     """Return every figure, given the log-odds at each total. Some need rows of both classes."""
@@ -62,14 +64,14 @@ def _auc(sample: Sample) -> Estimate:
     placements = np.column_stack([1 - below[:, 1], below[:, 0]])
     auc = float(shares[:, 1] @ below[:, 0])
     rarer = min(sample.size(IS_EVENT), sample.size(1 - IS_EVENT))
-    return sample.bounded(auc, (placements - auc) / sizes, rarer)
+    return sample.bounded(auc, (placements - auc) / sizes * _allowance(sample, 1), rarer)
 
 
 def _ks(sample: Sample) -> Estimate:
     """The interval is Newcombe's for a difference of two shares, moved down.
 
-    The widest of many gaps is too wide by luck: by about half of what chance moves the gap across
-    the cut-offs that might be the best.
+    The widest of many gaps is too wide by luck. `_LUCK` is that excess, as a part of what chance
+    moves the gap across the cut-offs that might be the best.
     """
     below = (sample.counts / sample.counts.sum(axis=0)).cumsum(axis=0)
     gaps = np.abs(below[:, 0] - below[:, 1])
@@ -82,7 +84,7 @@ def _ks(sample: Sample) -> Estimate:
     if math.isnan(down):
         return Estimate(ks)
     first, last = np.flatnonzero(gaps >= ks - down)[[0, -1]]
-    luck = math.sqrt(((below[last] - below[first]) / list(map(sample.size, classes))).sum()) / 2
+    luck = math.sqrt(((below[last] - below[first]) / list(map(sample.size, classes))).sum()) * _LUCK
     return Estimate(ks, max(ks - down - luck, 0.0), min(ks + max(up - luck / 2, up / 2), 1.0))
 
 
@@ -92,7 +94,7 @@ def _brier(sample: Sample, risks: Floats) -> Estimate:
     if sample.counts.any(axis=0).all():
         return brier
     # With one class, the errors of the other are unseen, and their spread with them.
-    return sample.bounded(brier.value, np.zeros_like(errors))
+    return sample.bounded(brier.value, np.zeros_like(errors), sample.size())
 
 
 def _observed_over_expected(sample: Sample, risks: Floats) -> Estimate:
@@ -101,7 +103,8 @@ def _observed_over_expected(sample: Sample, risks: Floats) -> Estimate:
     if not expected:
         return Estimate()
     influence = (IS_EVENT - observed / expected * risks[:, None]) / sample.counts.sum()
-    return Estimate(*(each / expected for each in sample.bounded(observed, influence)))
+    rate = sample.bounded(observed, influence, sample.size(), among=1.0)
+    return Estimate(*(each / expected for each in rate))
 
 
 def _intercept(sample: Sample, log_odds: Floats) -> Estimate:
@@ -118,5 +121,10 @@ def _slope(sample: Sample, log_odds: Floats) -> Estimate:
     risks = expit(line[0] + line[1] * log_odds)
     information = sample.counts.sum(axis=1) * risks * (1 - risks)
     centered = log_odds - information @ log_odds / information.sum()
-    leverage = centered / (information @ centered**2)
+    leverage = centered / (information @ centered**2) * _allowance(sample, 2)
     return sample.symmetric(line[1], (IS_EVENT - risks[:, None]) * leverage[:, None])
+
+
+def _allowance(sample: Sample, lost: int) -> float:
+    """Widen for the degrees of freedom that a figure uses up, which matters among a few groups."""
+    return sample.n_units / max(sample.n_units - lost, 1)
