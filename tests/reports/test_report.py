@@ -6,10 +6,8 @@ import json
 import numpy as np
 import polars as pl
 import pytest
-from coarsely.app.report import Fitting, report
 
 import coarsely
-from coarsely.app.labels import Classes
 from coarsely.app.main import run
 from coarsely.validation.evaluation import evaluate
 
@@ -93,7 +91,9 @@ def test_the_whole_report(visit, tmp_path, kind):
     page = visit(tmp_path)
     assert set(model.used_columns_) == {SCRIPT, "home", "flag", "opened", "seen"}
     cells = page.locator("#card td").all_text_contents()
-    assert cells == [text for rule in model.rules_ for text in (rule.text, f"{rule.points:+d}")]
+    assert cells == [
+        text for rule in model.model_.rules for text in (rule.text, f"{rule.points:+d}")
+    ]
     assert page.locator("label span").all_text_contents() == model.used_columns_
     assert_form_agrees(page, model, new_cases(model), model.used_columns_)
 
@@ -104,7 +104,7 @@ def test_the_whole_report(visit, tmp_path, kind):
     result = evaluate(model, frame.drop("bad", "note"), frame["bad"])
     for name in "auc", "ks", "brier":
         assert page.inner_text(f"#{name}") == f"{getattr(result, name):.3f}"
-    assert page.locator(".chart .scatterlayer .trace").count() == 5
+    assert page.locator(".charts").first.locator(".scatterlayer .trace").count() == 5
     for table in page.locator(".bins").all():
         counts = table.locator("td:nth-child(2)").all_text_contents()
         assert sum(int(count.replace(",", "")) for count in counts) == 2000
@@ -124,9 +124,7 @@ def test_the_form_with_special_values_on_the_credit_scale(visit, tmp_path):
     frame = frame.with_columns(pl.when(coded).then(-999).otherwise(SCRIPT).alias(SCRIPT))
     model = coarsely.Scorecard(pdo=20, special_values=[-999, np.inf])
     model.fit(frame.drop("bad"), frame["bad"])
-    classes = Classes("bad", False, True, True, frame["bad"].sum(), len(frame))
-    fitting = Fitting("rows", classes, len(frame), (), '{"checksum": ""}')
-    (tmp_path / "report.html").write_bytes(report(model, "Not validated.", fitting).encode())
+    coarsely.report(model, tmp_path / "report.html")
     page = visit(tmp_path)
     assert f"{SCRIPT!r} = -999" in page.inner_text("#card")
     assert_form_agrees(page, model, new_cases(model), model.used_columns_)
@@ -157,10 +155,11 @@ def test_words(visit, tmp_path):
         ([0, 1] * 20, [0, 1] * 20, "Likely leak"),
     ],
 )
-def test_warnings(visit, tmp_path, x, bad, warning):
+def test_warnings(visit, tmp_path, capsys, x, bad, warning):
     fit(tmp_path, pl.DataFrame({"x": x, "bad": bad}))
     page = visit(tmp_path)
-    assert warning in page.inner_text(".warning")
+    shown, printed = page.locator(".warning").all_text_contents(), "".join(capsys.readouterr())
+    assert warning in shown[0] and all(text in printed for text in shown)
     assert page.inner_text("#risk").endswith("%")
 
 

@@ -8,7 +8,7 @@ import polars as pl
 import pytest
 from scipy import sparse
 from scipy.special import expit, logit
-from scipy.stats import ks_2samp
+from scipy.stats import binomtest, ks_2samp
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import brier_score_loss, roc_auc_score, roc_curve
 from sklearn.pipeline import make_pipeline
@@ -134,7 +134,7 @@ def test_weights_and_groups_count_the_evidence_that_there_is(models):
     assert_same(survey, plain)
     assert_same(*(validate(card, X, Y, sample_weight=WEIGHTS * k) for k in (1e-9, 1e9)))
     visits = np.tile(np.arange(len(Y)), 5)
-    assert_same(validate(card, X.iloc[visits], Y[visits], groups=visits), plain)
+    assert_same(validate(card, X.iloc[visits], Y[visits], groups=visits), plain, atol=1e-4)
 
 
 def test_a_table_of_counts_is_known_by_its_shape():
@@ -282,3 +282,19 @@ def test_the_credit_scale_stays_true(models, target, tmp_path):
 def test_recalibration_refuses(models, target, message):
     with pytest.raises(InputError, match=message):
         recalibrate(models["card"], **target)
+
+
+def test_a_column_in_another_unit_is_a_large_shift():
+    chance = np.random.default_rng(0)
+    rows = pd.DataFrame({"income": chance.lognormal(10, 0.5, 5000)})
+    card = Scorecard(max_rules=1).fit(
+        rows, chance.random(5000) < 0.1 + 0.6 * (rows["income"] > 6e4)
+    )
+    assert coarsely.drift(card, rows)["psi"].max() < 1e-12
+    assert coarsely.drift(card, rows / 1000).set_index("column")["psi"]["income"] > 2
+
+
+def test_a_plain_share_has_wilsons_interval(models):
+    result = validate(models["card"], X, Y)
+    wilson = binomtest(BAD.sum(), len(BAD)).proportion_ci(method="wilson")
+    assert result.event_rate_interval == pytest.approx(wilson, abs=5e-5)

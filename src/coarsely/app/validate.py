@@ -36,9 +36,7 @@ def validate(
     target: Target,
     by: Annotated[
         str | None,
-        Option(
-            metavar="COLUMN", help="Repeat the figures for each level, or month of a date."
-        ),
+        Option(metavar="COLUMN", help="Repeat the figures for each level, or month of a date."),
     ] = None,
     out: Annotated[Path | None, Option(metavar="FILE", help="Write the report, as HTML.")] = None,
     threshold: Threshold = None,

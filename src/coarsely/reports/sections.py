@@ -104,7 +104,7 @@ def _validation(result: Validation) -> list[Section]:
     if "drift" in result.tables:
         note = (
             "PSI is the population stability index against the training rows. Under 0.1 is a small "
-            "shift, and over 0.25 a large one. It is unclear if chance could give it in so few rows."
+            "shift, and over 0.25 a large one. It is unclear if chance alone could give it."
         )
         sections.append(Section("Drift", tables=[risk_tables.drift_texts(result)], note=note))
     return [*sections, _cut_offs(result, "new")]
@@ -129,7 +129,7 @@ def _evaluation(result: Evaluation) -> list[Section]:
     )
     accuracy = Section(
         "Accuracy on held-out rows",
-        "" if result.baseline is None else str(result.baseline),
+        str(getattr(result, "baseline", None) or ""),
         small(figures),
         note=note,
         headlines=[
@@ -137,7 +137,7 @@ def _evaluation(result: Evaluation) -> list[Section]:
             for name, title, value, beside in headlines
         ],
     )
-    return [accuracy, _cut_offs(result, "held-out")]
+    return [accuracy, _cut_offs(result, "held-out")] if hasattr(result, "scores") else [accuracy]
 
 
 def small(figures: Sequence[go.Figure]) -> list[go.Figure]:

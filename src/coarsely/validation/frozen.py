@@ -7,7 +7,7 @@ import narwhals as nw
 
 from coarsely.data.frames import in_memory, is_sparse
 from coarsely.points.model import PointsModel
-from coarsely.points.training import Fitted, PointsEstimator, Training, as_fitted
+from coarsely.points.training import Training, as_fitted
 
 
 class Frozen(NamedTuple):
@@ -22,7 +22,7 @@ class Frozen(NamedTuple):
         if isinstance(obj, cls):
             return obj
         steps = [obj]
-        if not isinstance(obj, Fitted | PointsModel | PointsEstimator):
+        if hasattr(obj, "named_steps"):
             from coarsely.validation.resampling import pipeline_steps  # loads scikit-learn
 
             steps = pipeline_steps(obj) or steps

@@ -114,7 +114,9 @@ class Sample:
         error, reach = self.error(influence)
         return Estimate(value, value - reach * error, value + reach * error)
 
-    def bounded(self, share: float, influence: Floats, trials: float, among: Any = None) -> Estimate:
+    def bounded(
+        self, share: float, influence: Floats, trials: float, among: Any = None
+    ) -> Estimate:
         """Give an interval to a figure from 0 to 1, as to a share of as many trials as vary alike.
 
         If the rows show no variance, as when none is an event, it is a share of `trials`.
