@@ -150,7 +150,8 @@ def fit(
         from coarsely.validation.checks import permutation_test
 
         results.append(permutation_test(template, X, y, n_permutations=permutations, **design))
-    notes = [f"Cross-validation used an even sample of {len(y):,} rows."] * (len(y) < classes.n_rows)
+    is_sampled = len(y) < classes.n_rows
+    notes = [f"Cross-validation used an even sample of {len(y):,} rows."] if is_sampled else []
     if out is not None:
         from coarsely.reports.card import Origin
         from coarsely.reports.report import page

@@ -45,7 +45,7 @@ def draw_calibration(result: Evaluation | Validation) -> go.Figure:
     return styled(over_diagonal(curve, top), "Calibration", "Predicted risk", "Observed rate")
 
 
-def draw_decision_curve(result: Any, up_to: float | None = None) -> go.Figure:
+def draw_decision_curve(result: Evaluation | Validation, up_to: float | None = None) -> go.Figure:
     """The net benefit of acting from each risk, beside that of acting on all rows, or on none.
 
     By default the curve ends at the risk that only 1 row in 50 passes.
@@ -73,7 +73,7 @@ def draw_decision_curve(result: Any, up_to: float | None = None) -> go.Figure:
     return styled(figure, "Decision curve", "Risk from which to act", "Net benefit")
 
 
-def draw_length(result: Evaluation, terms: str = "terms") -> go.Figure:
+def draw_length(result: Evaluation) -> go.Figure:
     aucs = result.auc_by_length.tolist()
     curve = _DOTS | {
         "x": list(range(len(aucs))),
@@ -82,7 +82,7 @@ def draw_length(result: Evaluation, terms: str = "terms") -> go.Figure:
         "hovertemplate": "%{y:.3f} with %{x}<extra></extra>",
     }
     figure = go.Figure([curve], {"xaxis": {"dtick": 1 if len(aucs) < 13 else None}})
-    return styled(figure, "Accuracy by length", f"Number of {terms}", "Held-out AUC")
+    return styled(figure, "Accuracy by length", "Number of terms", "Held-out AUC")
 
 
 def over_diagonal(curve: dict[str, Any], top: float) -> go.Figure:
@@ -95,13 +95,14 @@ _KINDS: dict[str, Callable[..., go.Figure]] = {
     "roc": draw_roc,
     "calibration": draw_calibration,
     "length": draw_length,
+    "decision": draw_decision_curve,
 }
 
 
-def draw_evaluation(result: Evaluation, kind: str = "roc") -> go.Figure:
-    """Draw the "roc" curve, the "calibration", or the AUC by the model's "length"."""
+def draw_evaluation(result: Evaluation, kind: str = "roc", **options: Any) -> go.Figure:
+    """Draw the "roc", "calibration" or "decision" curve, or the AUC by the model's "length"."""
     check_choice("kind", kind, _KINDS)
-    return _KINDS[kind](result)
+    return _KINDS[kind](result, **options)
 
 
 FIGURES: dict[type, Callable[..., go.Figure]] = {Evaluation: draw_evaluation}

@@ -119,9 +119,11 @@ def _evaluation(result: Evaluation) -> list[Section]:
         ("ks", "KS", result.ks, "widest class gap"),
         ("brier", "Brier score", result.brier, f"{result.baseline_brier:.3f} with no model"),
     ]
+    times = f", cut {result.repeats} times over" if result.repeats > 1 else ""
     note = (
         "The whole fit, with every choice that it makes, was repeated without each of "
-        f"{len(result.fold_aucs)} folds, and that fold was then scored. Their AUCs run from "
+        f"{len(result.fold_aucs) // result.repeats} folds{times}, and that fold was then scored. "
+        "Their AUCs run from "
         f"{result.fold_aucs.min():.3f} to {result.fold_aucs.max():.3f}. Calibration bars are 95% "
         "intervals, and length bars are one standard error. A length keeps the first terms that "
         "each fold's model chose, with their final points: a model fitted at that length may do a "
@@ -129,7 +131,7 @@ def _evaluation(result: Evaluation) -> list[Section]:
     )
     accuracy = Section(
         "Accuracy on held-out rows",
-        str(getattr(result, "baseline", None) or ""),
+        str(result.baseline or ""),
         small(figures),
         note=note,
         headlines=[
@@ -137,7 +139,7 @@ def _evaluation(result: Evaluation) -> list[Section]:
             for name, title, value, beside in headlines
         ],
     )
-    return [accuracy, _cut_offs(result, "held-out")] if hasattr(result, "scores") else [accuracy]
+    return [accuracy, _cut_offs(result, "held-out")]
 
 
 def small(figures: Sequence[go.Figure]) -> list[go.Figure]:
