@@ -16,6 +16,7 @@ nav:
       - scorecard.md
       - calf.md
       - calf-text.md
+      - cross-validation.md
       - flow.md
       - network.md
       - scale.md

@@ -1,0 +1,67 @@
+"""`--weight` and `--groups`."""
+
+import numpy as np
+import polars as pl
+import pytest
+
+import coarsely as co
+
+
+@pytest.fixture
+def visits(tmp_path):
+    """Noise: 60 patients, seen five times each."""
+    random, patients = np.random.default_rng(0), np.arange(60).repeat(5)
+    values = random.normal(size=(60, 6))[patients] + 0.1 * random.normal(size=(300, 6))
+    frame = pl.DataFrame(values.round(2)).with_columns(patient_id=patients, y=patients % 2)
+    frame.write_csv(tmp_path / "visits.csv")
+
+
+@pytest.mark.parametrize("options", ["", "--groups PATIENT_ID", "--drop patient_id"])
+def test_repeated_patients_give_no_card(command, visits, options):
+    result = command(f"fit visits.csv --target y --repeats 1 {options}")
+    assert "No column helps" in result.out
+    assert ("taken for the groups" in result.err) == ("--groups" not in options)
+
+
+def test_rows_can_be_declared_independent(command, visits):
+    line = "screen visits.csv --target y --format csv --drop patient_id"
+    assert not command(line).table()["important"].any()
+    assert command(f"{line} --groups none").table()["important"].any()
+
+
+def test_the_commands_weigh_as_python_does(command, loans):
+    weights = np.random.default_rng(0).integers(500, 3000, len(loans))
+    loans.with_columns(w=weights).write_csv("loans.csv")
+    X, y = loans.drop("id", "status"), loans["status"]
+    common = "loans.csv --target status --drop id --weight w"
+
+    fitted = command(f"fit {common} --repeats 2 --baseline logistic")
+    assert "Took 'w' for sampling weights" in fitted.err
+    assert str(co.Scorecard().fit(X, y, weights)) in fitted.out
+    assert str(co.evaluate(co.Scorecard(), X, y, sample_weight=weights, repeats=2)) in fitted.out
+    assert "LogisticRegression on the same folds" in fitted.out
+
+    screened = command(f"screen {common} --test trend --format csv").table()
+    expected = co.Chi2Selector(test="trend").fit(X, y, weights).results_.sort("rank")
+    assert screened["p"].to_list() == pytest.approx(expected["p"].to_list())
+    assert dict(screened["column", "direction"].rows())["debt"] == "increasing"
+
+    for line in common, "loans.csv --drop id --drop status --weight w --method equal-width":
+        bins = command(f"bin {line} --weighting frequency --format csv").table()
+        assert bins.filter(column="debt")["count"].sum() == weights.sum()
+        assert "w" not in bins["column"]
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ("--weight home", "--weight column 'home' must hold numbers"),
+        ("--weight income", "--weight column 'income' is empty in 16 row(s)"),
+        ("--groups income", "--groups column 'income' is empty"),
+        ("--groups status", "is the target"),
+    ],
+)
+def test_a_column_that_cannot_serve_is_named(command, loans, options, message):
+    loans.write_csv("loans.csv")
+    result = command(f"screen loans.csv --target status {options}")
+    assert (result.status, message in result.err) == (2, True)
