@@ -39,6 +39,7 @@ from .models.calf.standardized import StandardizedCalf as StandardizedCalf
 from .models.calf.table import TableCalf as TableCalf
 from .models.calf.text import TextCalf as TextCalf
 from .models.card.scorecard import Scorecard as Scorecard
+from .models.woe.estimator import WoeScorecard as WoeScorecard
 from .plots.dispatch import plot as plot
 from .points.model import PointsModel as PointsModel
 from .points.rule_files import read_rules as read_rules

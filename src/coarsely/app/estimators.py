@@ -1,17 +1,19 @@
 """Which estimator `coarsely fit` builds, and which of its parameters each option sets."""
 
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any, Literal
 
 import coarsely
 from coarsely.core.errors import InputError
 
 BaselineName = Literal["logistic", "boosting"]
-ModelName = Literal["scorecard", "calf", "binned-calf"]
+ModelName = Literal["scorecard", "woe", "calf", "binned-calf"]
 
-_ESTIMATORS = {"scorecard": "Scorecard", "calf": "StandardizedCalf", "binned-calf": "TableCalf"}
+_ESTIMATORS = {"scorecard": "Scorecard", "woe": "WoeScorecard", "calf": "StandardizedCalf", "binned-calf": "TableCalf"}
 _PARAMETERS = {
     "max_rules": ["max_rules", "max_features", "max_columns"],
+    "bins": ["binning"],
     "direction": ["directions"],
     "require": ["required"],
     "special": ["special_values"],
@@ -63,3 +65,11 @@ def baseline_model(name: BaselineName | None, text: str | None) -> Any:
     if name == "logistic":
         return make_pipeline(OptimalBinning(encode="woe"), LogisticRegression(max_iter=1000))
     return make_pipeline(EqualFrequencyBinning(64), HistGradientBoostingClassifier(random_state=0))
+
+
+def load_bins(path: Path) -> Any:
+    from coarsely.binning.base import Binner
+
+    if not isinstance(binner := coarsely.load(path), Binner):
+        raise InputError(f"{path} holds no bins. Give --bins a file that coarsely bin --out wrote.")
+    return binner

@@ -25,11 +25,12 @@ from coarsely.core.errors import InputError
 if TYPE_CHECKING:
     from coarsely.files.options import ReadOptions
 
-Method = Literal["chi2", "optimal", "tree", "isotonic", "kmeans", "equal-width", "equal-frequency"]
+Method = Literal["chi2", "optimal", "woe", "tree", "isotonic", "kmeans", "equal-width", "equal-frequency"]
 
 _BINNERS = {
     "chi2": ("Chi2Binning", "max_bins"),
     "optimal": ("OptimalBinning", "max_bins"),
+    "woe": ("OptimalBinning", "max_bins"),
     "tree": ("TreeBinning", "max_depth"),
     "isotonic": ("IsotonicBinning", "max_bins"),
     "kmeans": ("KMeansBinning", "n_bins"),
@@ -126,6 +127,8 @@ def bin_columns(
 
     name, size = _BINNERS[method]
     binner = getattr(coarsely, name)(weighting=weighting)
+    if method == "woe":
+        binner = coarsely.WoeScorecard.default_binning()
     if max_bins is not None:
         binner.set_params(**{size: max_bins.bit_length() - 1 if method == "tree" else max_bins})
     _set(binner, "--min-bin-size", min_bin_size=min_bin_size, min_samples_leaf=min_bin_size)

@@ -1,5 +1,6 @@
 """`coarsely fit`: from a file to a printed model, its held-out AUC, a model file and a report."""
 
+from dataclasses import replace
 from functools import partial
 from operator import methodcaller
 from pathlib import Path
@@ -8,10 +9,12 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 from typer import Context, Option
 
 from coarsely.app import bin_options
+from coarsely.app.card import ReasonCodes, read_reason_codes
 from coarsely.app.estimators import (
     BaselineName,
     ModelName,
     baseline_model,
+    load_bins,
     new_estimator,
     set_options,
     unfitted,
@@ -63,7 +66,7 @@ def fit(
     groups: Groups = None,
     model: Annotated[
         ModelName | None,
-        Option(help="Points for rules (the default), or a sum of standardised or binned columns."),
+        Option(help="Points for rules (the default) or for all bins (woe), or a sum of columns."),
     ] = None,
     text: Annotated[
         str | None, Option(metavar="COLUMN", help="Choose words from this column, with CALF.")
@@ -88,6 +91,14 @@ def fit(
         float | None, _number("The score at the base odds. Default: 600.")
     ] = None,
     base_odds: Annotated[float | None, _number("The odds against the event there: 50.")] = None,
+    reason_codes: ReasonCodes = None,
+    bins: Annotated[
+        Path | None, Option(metavar="FILE", help="For woe, the bins that coarsely bin saved.")
+    ] = None,
+    min_iv: Annotated[float | None, _number("For woe, a column's least IV: 0.02.")] = None,
+    max_correlation: Annotated[float | None, _number("For woe, between two columns: 0.7.")] = None,
+    alpha: Annotated[float | None, _number("For woe, the level that a column needs: 0.3.")] = None,
+    penalty: Annotated[float | None, _number("For woe, the ridge penalty: 4.")] = None,
     objective: Annotated[
         Literal["auc", "t"] | None, Option(help="What CALF raises: the AUC, or Welch's t.")
     ] = None,
@@ -113,8 +124,15 @@ def fit(
 
     estimator = new_estimator(model, text)
     plain = ["max_rules", "max_points", "unknown", "pdo", "base_score", "base_odds", "objective"]
+    plain += ["min_iv", "max_correlation", "alpha", "penalty"]
     set_options(estimator, {name: context.params[name] for name in [*plain, "weighting"]})
-    set_options(estimator, {"rules": rules and read_rules(rules)})
+    set_options(estimator, {"rules": rules and read_rules(rules), "bins": bins and load_bins(bins)})
+    if bins and estimator.binning.__sklearn_is_fitted__():
+        codes = dict.fromkeys([*estimator.binning.schema_.notation.missing, *reading.missing])
+        reading = replace(reading, missing=tuple(codes))
+    if reason_codes and not hasattr(estimator, "set_reason_codes"):
+        raise InputError("A CALF model gives no reasons. Leave out --reason-codes.")
+    wording = reason_codes and read_reason_codes(reason_codes)
     if out is not None:
         if out.exists() and not out.is_dir():
             raise InputError(f"{out} is a file. Give --out a folder.")
@@ -136,9 +154,12 @@ def fit(
     refit = methodcaller("fit", X, y, **design)
     refit(estimator.set_params(positive=classes.positive)).written_as(data.notation)
     note_weighting(estimator, weight)
+    if wording:
+        estimator.set_reason_codes(wording)
 
     (X, y), design = data.sample(_VALIDATED_ROWS), data.sample_design(_VALIDATED_ROWS)
-    template = unfitted(estimator)
+    # Saved bins have seen the held-out rows, so each fold finds its own in the same way.
+    template = unfitted(estimator.with_fresh_bins() if bins else estimator)
     rival = baseline_model(baseline, text)
     accuracy = held_out(template, X, y, **design, repeats=repeats or "auto", baseline=rival)
     results = [accuracy]

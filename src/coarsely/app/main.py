@@ -12,7 +12,7 @@ from typing import Annotated, NoReturn
 
 import typer
 
-from coarsely.app import demo, explore, export, fit, flow, score, sql, terminal, validate
+from coarsely.app import card, demo, explore, export, fit, flow, score, sql, terminal, validate
 from coarsely.core.errors import InputError
 
 BAD_INPUT = 2
@@ -28,6 +28,7 @@ app = typer.Typer(
 )
 app.command()(demo.demo)
 app.command()(fit.fit)
+app.command()(card.card)
 app.command()(score.score)
 app.command()(validate.validate)
 app.command()(validate.recalibrate)

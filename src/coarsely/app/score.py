@@ -35,6 +35,9 @@ def score(
         int, Option(min=0, metavar="N", help="Add the N main reasons for each row's score.")
     ] = 0,
     threshold: Threshold = None,
+    by_column: Annotated[
+        bool, Option("--by-column", help="Add the points that each column gives.")
+    ] = False,
     force: Force = False,
     *,
     reading: "ReadOptions",
@@ -51,7 +54,9 @@ def score(
     def results(table: "TableFile") -> Iterator["pl.DataFrame"]:
         kept = list(dict.fromkeys(map(table.find, keep or ())))
         scored = map_parts(
-            lambda part: (scorer.score(batch, reasons) for batch in scorer.batches(part, kept)),
+            lambda part: (
+                scorer.score(batch, reasons, by_column) for batch in scorer.batches(part, kept)
+            ),
             file,
             table,
         )

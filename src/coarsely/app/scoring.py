@@ -13,6 +13,7 @@ from coarsely.core.errors import InputError
 from coarsely.data.schema import Schema, shown_name
 from coarsely.export.model_file import load, load_points
 from coarsely.files.reading import Batch, TableFile
+from coarsely.points.by_column import points_by_column
 from coarsely.points.reasons import find_reasons
 from coarsely.points.training import PointsEstimator, unusual_counts, warn_if_broken
 from coarsely.validation.frozen import Frozen
@@ -73,7 +74,9 @@ class Scorer:
         columns = self._model.columns if self.goes_by_name else range(len(schema.names))
         return file.batches(schema, columns, keep)
 
-    def score(self, batch: Batch, n_reasons: int) -> tuple[pl.DataFrame, Tally]:
+    def score(
+        self, batch: Batch, n_reasons: int, by_column: bool = False
+    ) -> tuple[pl.DataFrame, Tally]:
         (model, training), X = self.fitted, self.frozen.prepared(batch.typed)
         tally = Tally(batch.typed.height)
         if training is None:
@@ -96,6 +99,8 @@ class Scorer:
             "probability": pl.Series(risks),
             "prediction": labels.gather(places.astype("uint32")),
         }
+        if by_column:
+            columns |= {f"points_{c.name}": c for c in pl.DataFrame(points_by_column(model, X))}
         if n_reasons:
             columns |= pl.DataFrame(find_reasons(model, X, n_reasons)).to_dict()
         copies, kept = {}, batch.verbatim.columns

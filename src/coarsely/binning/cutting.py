@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Collection, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from typing import Any
 
@@ -179,7 +179,7 @@ def _fit_numbers(
     given: dict[int, Sequence[Any]],
 ) -> dict[int, ColumnBins]:
     ranges, free = data.ranges(), [j for j in columns if j not in given]
-    laid = method.lay(data, ranges) if free else {}
+    laid = method.lay(replace(data, focus=free), ranges) if free else {}
     ranges[:, ranges[0] > ranges[1]] = np.nan
     below, above = outer_cuts(*ranges) if method.choose else np.full(ranges.shape, np.nan)
 

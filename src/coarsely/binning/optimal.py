@@ -22,9 +22,9 @@ from coarsely.core.errors import ParameterError
 from coarsely.core.kernels import kernel
 from coarsely.core.limits import MAX_BINS
 from coarsely.core.types import Floats, Ints, Name
-from coarsely.counts.cuts import quantile_boundaries
+from coarsely.counts.cuts import Distinct, quantile_boundaries, round_cuts
 from coarsely.counts.dataset import SAMPLE_ROWS, Dataset
-from coarsely.counts.evidence import run_values
+from coarsely.counts.evidence import run_deviances, run_values
 from coarsely.data.specials import SpecialValues
 from coarsely.data.weighting import WeightingOption
 
@@ -64,8 +64,9 @@ class OptimalBinning(Binner):
             column, and "auto" to the rest.
         target_type: With "auto", a target of fractions or of over 20 numbers is continuous.
         min_events: The fewest events in a bin, and likewise the fewest rows of any other class.
-        alpha: With two classes, each cut must add as much information value as a chi-square test
-            at this level asks of a cut that was fixed beforehand. Lower gives fewer bins.
+        alpha: For fewer and steadier bins of two classes. Cuts are then round numbers near the
+            percentiles, and maximise the likelihood. Each must add what a likelihood-ratio test at
+            this level asks of a cut that was fixed beforehand.
 
     Examples:
         >>> x = np.arange(100).reshape(-1, 1)
@@ -124,13 +125,21 @@ class OptimalBinning(Binner):
             return _optimal_bins(cells, max_bins, least_weight(cells, size), critical)
 
         cost = _QUANTILES**2 * 10
-        return Method(self.target_type, _fine_grid, choose, cost=cost, constraints=asked)
+        lay = _fine_grid if alpha is None else _round_grid
+        return Method(self.target_type, lay, choose, cost=cost, constraints=asked)
 
 
 def _fine_grid(data: Dataset, ranges: Floats) -> Cuts:
     # In a long table the rates are smooth, so finer cuts would cost time and gain nothing.
     n_cells = FINE_CELLS if data.n_rows <= SAMPLE_ROWS else _CELLS_OF_LONG_TABLES
     return quantile_grid(n_cells)(data, ranges)
+
+
+def _round_grid(data: Dataset, ranges: Floats) -> Cuts:
+    def cut(column: Distinct) -> Floats:
+        return round_cuts(column.values, quantile_boundaries(column.weights, _QUANTILES))
+
+    return data.map_sample(cut, data.numeric)
 
 
 def _optimal_bins(cells: Cells, max_bins: int, least: float, critical: float) -> Ints:
@@ -143,7 +152,11 @@ def _optimal_bins(cells: Cells, max_bins: int, least: float, critical: float) ->
     mass, sums = np.zeros((2, len(starts) + 1))
     np.add.reduceat(sizes, starts).cumsum(out=mass[1:])
     table[:, 1].cumsum(out=sums[1:])
-    if cells.target.task == "classes":
+    turn = _TURN_STATISTIC * (cells.shape == "mostly")
+    if critical or turn:
+        deviances = run_deviances(table, cells.totals, least, cells.min_events)
+        values, noise = deviances / cells.design_effect, max(critical, 1e-9)
+    elif cells.target.task == "classes":
         values, noise = run_values(table, cells.totals, least, cells.min_events), 1e-15
     else:
         noise = (1e-11 * sums[-1]) ** 2 / mass[-1]  # what rounding can explain of a constant
@@ -151,12 +164,7 @@ def _optimal_bins(cells: Cells, max_bins: int, least: float, critical: float) ->
         weights, gaps = mass - mass[:, None], sums - sums[:, None]
         values = np.full(weights.shape, -np.inf)
         np.divide(gaps**2, weights, out=values, where=(weights >= least) & (weights > 0))
-    toll, turn = max(1e-12 * values.max(), noise), 0.0  # a bin must truly add
-    if critical or cells.shape == "mostly":
-        # For weak effects, a chi-square statistic is the information value over this unit.
-        unit = cells.design_effect * float((1 / cells.totals).sum())
-        toll = max(toll, critical * unit)
-        turn = _TURN_STATISTIC * unit * (cells.shape == "mostly")
+    toll = max(1e-12 * values.max(), noise)  # a bin must truly add
     has_shape = cells.ordered and cells.target.n_columns == 2
     best = 0.0, starts[:0]
     for shape in map(np.array, _SHAPES[cells.shape if has_shape else None]):

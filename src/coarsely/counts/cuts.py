@@ -43,6 +43,18 @@ def quantile_cuts(column: Distinct, n_bins: int) -> Floats:
     return short_decimals(column.values[boundaries - 1], column.values[boundaries])
 
 
+def round_cuts(values: Floats, opening: Ints) -> Floats:
+    """Cut near the values that open each bin, at the shortest decimal between two bins' middles.
+
+    A value that fills a bin by itself stays alone.
+    """
+    bounds = np.concatenate([[0], opening, [len(values)]])
+    middles, alone = (bounds[:-1] + bounds[1:] - 1) // 2, bounds[1:] - bounds[:-1] == 1
+    exact = alone[:-1] | alone[1:]
+    lows, highs = np.where(exact, opening - 1, middles[:-1]), np.where(exact, opening, middles[1:])
+    return short_decimals(values[lows], values[highs])
+
+
 def equal_width_cuts(low: float, high: float, n_bins: int) -> Floats:
     """Return `low + i * width` for i = 1..n_bins-1, in doubles. A constant column has no cuts."""
     if not low < high:

@@ -64,6 +64,23 @@ def run_values(table: Floats, totals: Floats, least: float, min_events: float) -
 
 
 @kernel
+def run_deviances(table: Floats, totals: Floats, least: float, min_events: float) -> Floats:
+    """Do as `run_values` for two classes, with each run's part of the likelihood-ratio statistic."""
+    n_cells, shares = len(table), totals / (totals[0] + totals[1])
+    values = np.full((n_cells + 1, n_cells + 1), -np.inf)
+    for i in range(n_cells):
+        events, others = 0.0, 0.0
+        for j in range(i, n_cells):
+            events, others = events + table[j, 1], others + table[j, 0]
+            rows = events + others
+            if rows >= least and min(events, others) >= min_events:
+                value = events * np.log(events / (rows * shares[1])) if events else 0.0
+                value += others * np.log(others / (rows * shares[0])) if others else 0.0
+                values[i, j + 1] = 2 * max(value, 0.0)
+    return values
+
+
+@kernel
 def _others(counts: Floats) -> Floats:
     """Return the sum of all counts but each. Subtracting from the total would lose small ones."""
     others, before, after = np.zeros(len(counts)), 0.0, 0.0

@@ -37,6 +37,8 @@ class Rows:
     """The category columns whose type lists their levels, each with their order if it has one."""
     target_name: Any = None
     weighting: Weighting = UNWEIGHTED
+    focus: Sequence[int] | None = None
+    """The only columns that `numeric` lists, if a fit needs no others."""
 
     @property
     def n_rows(self) -> int:
@@ -44,7 +46,8 @@ class Rows:
 
     @property
     def numeric(self) -> list[int]:
-        return [j for j, kind in enumerate(self.schema.kinds) if kind != "category"]
+        columns = range(len(self.schema.kinds)) if self.focus is None else self.focus
+        return [j for j in columns if self.schema.kinds[j] != "category"]
 
     def with_labels_swapped(self) -> Self:
         """Return the rows with their two classes in the other order."""

@@ -21,6 +21,7 @@ from coarsely.points.conditions import Among, Condition, Interval, Missing, bins
 from coarsely.points.links import Logistic
 from coarsely.points.rules import Rule
 from coarsely.points.terms import Term, TermColumns, term_values
+from coarsely.points.wording import Reason
 from coarsely.points.words import Word, read_texts, term_frequencies, tf_idf
 
 
@@ -43,6 +44,7 @@ class PointsModel:
         baselines: For each column of a card, the points against which reasons are measured. A
             column that has none is measured against its safest points.
         refused: Conditions on a card's columns. Scoring a row that meets one is an error.
+        reason_codes: For some columns, the owner's code and wording for that reason.
     """
 
     schema: Schema
@@ -55,6 +57,7 @@ class PointsModel:
     higher_is_safer: bool = False
     baselines: Mapping[Name, int] = field(default_factory=dict)
     refused: tuple[Condition, ...] = ()
+    reason_codes: Mapping[Name, Reason] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         if (

@@ -10,6 +10,7 @@ import numpy as np
 from coarsely.binning.bins import ColumnBins, NumberBins, value_text
 from coarsely.core.text import one_line
 from coarsely.core.types import Floats, Ints, Name
+from coarsely.points.by_column import column_text
 from coarsely.points.conditions import amount_slots, name_text
 from coarsely.points.model import PointsModel
 from coarsely.points.training import Training
@@ -23,7 +24,9 @@ def model_text(model: PointsModel) -> str:
     return card_text(model) if model.is_card else terms_text(model)
 
 
-def card_text(model: PointsModel, training: Training | None = None) -> str:
+def card_text(
+    model: PointsModel, training: Training | None = None, *, by_column: bool = False
+) -> str:
     label = model.event.label
     if not model.rules:
         risk = risk_text(float(model.link(model.offset)))
@@ -33,7 +36,8 @@ def card_text(model: PointsModel, training: Training | None = None) -> str:
     parts = [f"{text:<{width}}  {points:>6}" for text, points in lines]
     if FALLBACK_HEADING in _sections(model):
         parts.insert(lines.index((FALLBACK_HEADING, "Points")), "")
-    parts += [MISSING_NOTE, "", f"Risk of {label!r} by total"]
+    parts = [column_text(model)] if by_column else [*parts, MISSING_NOTE]
+    parts += ["", f"Risk of {label!r} by total"]
     for risks in _risk_rows(model):
         parts.append("Total" + "".join(f"{total:>7}" for total in risks))
         parts.append("Risk " + "".join(f"{risk:>7}" for risk in risks.values()))

@@ -21,7 +21,10 @@ _COMMON_SHARE = 0.05
 
 
 def find_reasons(model: PointsModel, X: Any, n: int, n_jobs: int | None = None) -> Any:
-    """Return a frame of each row's `n` worst columns: name, value, and points lost."""
+    """Return a frame of each row's `n` worst columns: name, value, and points lost.
+
+    A model that has `reason_codes` also gives each reason's code and text.
+    """
     n = check_int("n", n, 1, MAX_REASONS)
     if not model.is_card:
         raise InputError("Only a card gives reasons, and this is a CALF model.")
@@ -31,6 +34,8 @@ def find_reasons(model: PointsModel, X: Any, n: int, n_jobs: int | None = None) 
     lost = np.zeros((len(starts) + 1, table.n_rows), np.int32)  # the last row is "no reason"
     lost[:-1] = model.direction * (model.column_points(table, n_jobs) - starts[:, None])
     names = np.array([*(str(model.schema.names[j]) for j in model.columns), None], object)
+    worded = [model.reason_codes.get(model.schema.names[j], (None, None)) for j in model.columns]
+    codes, texts = np.array([*worded, (None, None)], object).T
     every, columns = np.arange(table.n_rows), dict[str, Any]()
     for rank in range(1, n + 1):
         worst = lost.argmax(axis=0)
@@ -42,6 +47,8 @@ def find_reasons(model: PointsModel, X: Any, n: int, n_jobs: int | None = None) 
             values[rows] = _as_text(table, j, rows)
         stem = f"reason_{rank}"
         columns |= {stem: names[worst], f"{stem}_value": values, f"{stem}_points": points}
+        if model.reason_codes:
+            columns |= {f"{stem}_code": codes[worst], f"{stem}_text": texts[worst]}
     if source.named:
         return frame_like(source.data, columns)
     return result_frame({name: values.tolist() for name, values in columns.items()})

@@ -13,6 +13,7 @@ from coarsely.core.errors import CoarselyWarning, InputError
 from coarsely.core.types import Codes, Floats, Ints, Name
 from coarsely.data.table import Table
 from coarsely.points.model import PointsModel
+from coarsely.points.regression import RegressionTable
 
 _CHECKED_ROWS, _FEWEST_ROWS = 2000, 5
 _EXCESS_SHARE = 0.2
@@ -28,6 +29,7 @@ class Training:
         counts: The rows at each of those totals.
         left_out: Why each unused column is not on the card.
         leaks: Columns that predict the target almost perfectly by themselves.
+        regression: The table of a WoE scorecard. Other cards have none.
     """
 
     bins: Mapping[int, ColumnBins]
@@ -35,6 +37,7 @@ class Training:
     counts: Floats
     left_out: Mapping[Name, str]
     leaks: tuple[Name, ...]
+    regression: RegressionTable | None = None
 
     def codes(self, table: Table, n_jobs: int | None = None) -> Codes:
         """Return a row of bin codes for each column, with -1 for missing."""

@@ -10,7 +10,7 @@ from typing import Literal, TypeAlias, get_args
 
 import numpy as np
 
-from coarsely.binning.bins import CategoryBins, ColumnBins
+from coarsely.binning.bins import CategoryBins, ColumnBins, pooled_counts
 from coarsely.binning.levels import is_rare
 from coarsely.core.checks import refuse
 from coarsely.core.types import Flags, Ints, Name
@@ -28,7 +28,7 @@ def check_unknown(unknown: object) -> None:
 
 def unknown_slots(bins: ColumnBins, design_effect: float = 1.0) -> Flags:
     """Mark the slots with too few training rows to earn points of their own."""
-    sizes, n = bins.counts.sum(axis=1), bins.n_bins
+    sizes, n = pooled_counts(bins).sum(axis=1), bins.n_bins
     unknown = is_rare(np.append(sizes / design_effect, 0))
     if isinstance(bins, CategoryBins):
         unknown[:n] &= [not group for group in bins.groups]

@@ -121,7 +121,7 @@ _ENTROPIES = [
 ]
 
 KINDS = {
-    "card": Kind(points.Card, ["Scorecard", "TableCalf"]),
+    "card": Kind(points.Card, ["Scorecard", "TableCalf", "WoeScorecard"]),
     "calf": Kind(points.Calf, ["Calf", "CalfCV", "StandardizedCalf", "TextCalf"]),
     "binning": Kind(bins.Binning, [f"{name}Binning" for name in _BINNERS]),
     "screening": Kind(bins.Screening, ["Chi2Selector"]),

@@ -25,9 +25,11 @@ from coarsely.export.documents.values import (
 from coarsely.points.conditions import Among, Condition, Equals, Interval, Missing
 from coarsely.points.links import Logistic
 from coarsely.points.model import PointsModel
+from coarsely.points.regression import Coefficient, Exclusion, RegressionTable
 from coarsely.points.rules import Rule
 from coarsely.points.terms import Term
 from coarsely.points.training import Fitted, Training
+from coarsely.points.wording import read_reasons
 from coarsely.points.words import Word
 
 
@@ -149,6 +151,14 @@ class Baseline(Document):
     points: int = Field(gt=-(10**8), lt=10**8)
 
 
+class Wording(Document):
+    """The owner's code and text for the reason that a column gives."""
+
+    column: Name
+    code: str
+    text: str
+
+
 class Counted(Document):
     """The training rows in each bin of a column, as non-events and events."""
 
@@ -159,6 +169,47 @@ class Counted(Document):
 class LeftOut(Document):
     column: Name
     why: str
+    iv: Finite | None = None
+    displaced_by: Name | None = None
+
+
+class Regressor(Counted):
+    """A column of the regression on WoE. It has a WoE for each row of its counts."""
+
+    iv: Finite
+    coefficient: Finite
+    std_error: Finite
+    vif: Finite
+    woe: list[Finite]
+
+    def read(self, schema: Schema) -> Coefficient:
+        bins = self.bins.read(schema.kind(self.column))
+        require(bins.counts.shape == (len(self.woe), 2), "a column's WoE does not match its bins")
+        figures = self.iv, self.coefficient, self.std_error, self.vif
+        return Coefficient(self.column, *figures, bins, tuple(self.woe))
+
+
+class WoeRegression(Document):
+    """The logistic regression behind the points of a WoE scorecard."""
+
+    intercept: Finite
+    std_error: Finite
+    columns: list[Regressor]
+
+    @classmethod
+    def of(cls, table: RegressionTable) -> "WoeRegression":
+        columns = [
+            each._asdict() | {"coefficient": each.value, "bins": bins_document(each.bins)}
+            for each in table.coefficients
+        ]
+        own = [{key: column[key] for key in Regressor.model_fields} for column in columns]
+        fields = {"intercept": table.intercept, "std_error": table.intercept_error, "columns": own}
+        return cls.model_validate(fields)
+
+    def read(self, schema: Schema, left_out: list[LeftOut]) -> RegressionTable:
+        kept = tuple(each.read(schema) for each in self.columns)
+        others = tuple(Exclusion(**dict(each)) for each in left_out)
+        return RegressionTable(self.intercept, self.std_error, kept, others)
 
 
 class CardTraining(Document):
@@ -169,6 +220,7 @@ class CardTraining(Document):
     counts: list[list[Finite]] = Field(description="The non-events and events at each total.")
     left_out: list[LeftOut]
     leaks: list[Name]
+    regression: WoeRegression | None = None
 
     def read(self, model: PointsModel) -> Training:
         schema, (low, high) = model.schema, model.lowest_and_highest
@@ -181,7 +233,8 @@ class CardTraining(Document):
         require(len(totals) == len(counts), "the totals and their counts differ in length")
         require((np.diff([low - 1, *totals, high + 1]) > 0).all(), "a total is out of range")
         left_out = {each.column: each.why for each in self.left_out}
-        return Training(bins, totals, counts, left_out, tuple(self.leaks))
+        table = None if self.regression is None else self.regression.read(schema, self.left_out)
+        return Training(bins, totals, counts, left_out, tuple(self.leaks), table)
 
 
 class Card(Points):
@@ -191,6 +244,7 @@ class Card(Points):
     rules: list[Line]
     baselines: list[Baseline]
     refused: list[Requirement] = Field(default=[], description="A row that meets one has no score.")
+    reason_codes: list[Wording] = Field(default=[])
     training: CardTraining | None = None
     library: Library = None
 
@@ -203,16 +257,21 @@ class Card(Points):
         baselines = [Baseline(column=name, points=n) for name, n in model.baselines.items()]
         own = {"offset": model.offset, "rules": rules, "baselines": baselines}
         own["refused"] = list(map(Requirement.of, model.refused))
+        own["reason_codes"] = [{"column": n, **r._asdict()} for n, r in model.reason_codes.items()]
         return super().fields_of(model, classes) | own
 
     @classmethod
     def state(cls, estimator: Any) -> dict[str, Any]:
         seen, names = estimator.training_, estimator.schema_.names
+        left_out = [Exclusion(name, None, why) for name, why in seen.left_out.items()]
+        if (table := seen.regression) is not None:
+            left_out = list(table.exclusions)
         training = CardTraining(
             columns=[Counted(column=names[j], bins=bins_document(b)) for j, b in seen.bins.items()],
             totals=seen.totals.tolist(),
             counts=seen.counts.tolist(),
-            left_out=[LeftOut(column=name, why=why) for name, why in seen.left_out.items()],
+            left_out=[LeftOut(**each._asdict()) for each in left_out],
+            regression=table and WoeRegression.of(table),
             leaks=seen.leaks,
         )
         return super().state(estimator) | {"training": training, "library": estimator.library_}
@@ -233,7 +292,9 @@ class Card(Points):
         )
         baselines = {each.column: each.points for each in self.baselines}
         refused = tuple(each.read(schema) for each in self.refused)
-        return {"rules": rules, "offset": self.offset, "baselines": baselines, "refused": refused}
+        worded = read_reasons({r.column: (r.code, r.text) for r in self.reason_codes}, schema)
+        own = {"rules": rules, "offset": self.offset, "baselines": baselines, "refused": refused}
+        return own | {"reason_codes": worded}
 
 
 class Weighted(Document):

@@ -131,12 +131,12 @@ def code_columns(
         bins[j] = listed = _level_bins(levels, named[j], asked.get(j, []))
         rare_levels[schema.names[j]] = set(levels.keys).difference(listed.slot_of)
 
-    bins, parts = _counted(data, dict(sorted(bins.items())))
+    bins, parts = counted(data, dict(sorted(bins.items())))
     if cliffs := cliff_cuts(data, {j: bins[j] for j in mixed}):
         for j, cuts in cliffs.items():
             finer = outlines[j]._replace(cuts=np.union1d(outlines[j].cuts, cuts))
             bins[j] = _number_bins(schema.kinds[j], finer, data.specials[j], asked.get(j, []))
-        bins, parts = _counted(data, bins)
+        bins, parts = counted(data, bins)
     return Coded(bins, identifiers, rare_levels, parts, data.weighting.design_effect)
 
 
@@ -164,7 +164,7 @@ def _level_bins(levels: KeyedCounts, named: set[str], asked: list[Condition]) ->
     return bins_of_groups(levels, [(level,) for level in listed if level not in special], special)
 
 
-def _counted(
+def counted(
     data: Dataset, bins: dict[int, ColumnBins]
 ) -> tuple[dict[int, ColumnBins], Parts[CodedPart]]:
     """Code the rows, and return the bins with their counts."""

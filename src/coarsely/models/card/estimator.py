@@ -1,22 +1,28 @@
 """A fitted card behind scikit-learn's interface."""
 
-from collections.abc import Iterator
-from typing import Any
+import warnings
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from typing import Any, Self
 
 import numpy as np
 
 from coarsely.binning.bins import CategoryBins
+from coarsely.core.errors import CoarselyWarning
 from coarsely.core.types import Array, Codes, Floats, Ints, Name
 from coarsely.counts.dataset import Dataset
 from coarsely.data.events import Event, choose_event
 from coarsely.data.frames import library_of, result_frame
 from coarsely.data.lazy import lazily
+from coarsely.data.schema import listing
 from coarsely.models.classifier import PointsClassifier
+from coarsely.points.by_column import column_table, points_by_column
 from coarsely.points.model import PointsModel
 from coarsely.points.printing import card_tables, card_text, special_codes
 from coarsely.points.reasons import find_reasons, with_baselines
 from coarsely.points.rules import Rule
 from coarsely.points.training import Fitted, Training, unusual_counts, warn_if_broken
+from coarsely.points.wording import read_reasons
 
 
 class CardModel(PointsClassifier):
@@ -113,6 +119,27 @@ class CardModel(PointsClassifier):
         Points are lost against the column's safest common value. A row with fewer has nulls.
         """
         return find_reasons(self.fitted().model, X, n, self.n_jobs)
+
+    def set_reason_codes(self, reason_codes: Mapping[Name, tuple[Any, str]]) -> Self:
+        """Give columns your own code and wording, which `reasons` and the exports then add.
+
+        They are saved with the fitted card. Fitting again makes a new card, which has none.
+        """
+        given, used = read_reasons(reason_codes, self.fitted().model.schema), self.used_columns_
+        if given and (lacking := [name for name in used if name not in given]):
+            message = f"The card's column(s) {listing(lacking)} have no reason code."
+            warnings.warn(message, CoarselyWarning, stacklevel=2)
+        self.model_ = replace(self.model_, reason_codes={n: given[n] for n in used if n in given})
+        return self
+
+    def by_column(self) -> Any:
+        """Return a frame of each column's ranges and their points. A row takes one of each."""
+        return result_frame(column_table(self.fitted().model), self.library_)
+
+    @lazily
+    def points_by_column(self, X: Any) -> Any:
+        """Return a frame of what each column gives each row. With the start, they make `points`."""
+        return points_by_column(self.fitted().model, X, self.n_jobs)
 
     def risk_table(self) -> Any:
         """Return a frame of each total from lowest to highest: its risk, and what training saw."""

@@ -10,6 +10,7 @@ from scipy.optimize import brentq
 from scipy.special import expit, logit
 
 from coarsely.binning.bins import ColumnBins, schema_for
+from coarsely.core.checks import check_real
 from coarsely.core.types import Flags, Floats, Ints
 from coarsely.data.events import Event
 from coarsely.data.schema import Schema
@@ -34,8 +35,9 @@ class CreditScale(NamedTuple):
 
     @classmethod
     def of(cls, pdo: float, base_score: float, base_odds: float) -> "CreditScale":
-        factor = pdo / math.log(2)
-        return cls(factor, base_score - factor * math.log(base_odds))
+        factor = check_real("pdo", pdo, 1, 1000) / math.log(2)
+        odds = check_real("base_odds", base_odds, 0, strict=True)
+        return cls(factor, check_real("base_score", base_score, 0, 1e6) - factor * math.log(odds))
 
 
 class Card(NamedTuple):

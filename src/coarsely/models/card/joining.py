@@ -32,11 +32,11 @@ def join_alike(bins: ColumnBins, conditions: Flags) -> ColumnBins:
         counts = np.zeros((len(groups) + 1 + others, 2))
         listed = (*map(tuple, groups.values()), ())
         joined = replace(bins, groups=listed, other=len(groups), counts=counts)
-    np.add.at(joined.counts, _slots_within(bins, joined), bins.counts)
+    np.add.at(joined.counts, slots_within(bins, joined), bins.counts)
     return joined
 
 
-def _slots_within(fine: ColumnBins, joined: ColumnBins) -> Ints:
+def slots_within(fine: ColumnBins, joined: ColumnBins) -> Ints:
     """Return the slot of `joined` that holds each slot of `fine`."""
     if isinstance(fine, NumberBins) and isinstance(joined, NumberBins):
         ordinary = np.searchsorted(joined.cuts, np.append(-np.inf, fine.cuts), side="right")

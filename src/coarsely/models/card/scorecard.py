@@ -9,7 +9,7 @@ import numpy as np
 
 from coarsely.binning.bins import CategoryBins
 from coarsely.core.blas import one_blas_thread
-from coarsely.core.checks import check_int, check_real, refuse
+from coarsely.core.checks import check_int, refuse
 from coarsely.core.errors import CoarselyWarning, InputError, ParameterError
 from coarsely.core.limits import MAX_POINTS, MAX_RULES
 from coarsely.core.types import Floats, Name
@@ -126,13 +126,13 @@ class Scorecard(CardModel):
             groups=groups,
             weighting=self.weighting,
             special_values=self.special_values,
-            unread=_names(self, "excluded"),
+            unread=column_list("excluded", self.excluded),
             n_jobs=self.n_jobs,
         )
         data, event = self._facing_event(data)
-        schema, directions = data.schema, self._signs(data.schema)
+        schema, directions = data.schema, read_directions(self.directions, data.schema)
         required, excluded = (
-            sorted(set(map(schema.position, _names(self, name))))
+            sorted(set(map(schema.position, column_list(name, getattr(self, name)))))
             for name in ("required", "excluded")
         )
         if len(required) > max_rules or set(required) & set(excluded):
@@ -175,24 +175,21 @@ class Scorecard(CardModel):
     def _credit_scale(self) -> CreditScale | None:
         if self.pdo is None:
             return None
-        return CreditScale.of(
-            check_real("pdo", self.pdo, 1, 1000),
-            check_real("base_score", self.base_score, 0, 1e6),
-            check_real("base_odds", self.base_odds, 0, strict=True),
-        )
-
-    def _signs(self, schema: Schema) -> dict[int, int]:
-        given = {} if self.directions is None else self.directions
-        if isinstance(given, str) and given == "monotone":
-            return dict.fromkeys(range(len(schema.names)), 0)
-        if not isinstance(given, Mapping) or any(d not in [*_DIRECTIONS] for d in given.values()):
-            allowed = '"monotone", or a dict from columns to that, "increasing" or "decreasing"'
-            refuse("directions", allowed, given)
-        return {schema.position(name): _DIRECTIONS[way] for name, way in given.items()}
+        return CreditScale.of(self.pdo, self.base_score, self.base_odds)
 
 
-def _names(model: Scorecard, parameter: str) -> list[Name]:
-    names = getattr(model, parameter)
+def read_directions(directions: Any, schema: Schema) -> dict[int, int]:
+    """Return 1 where risk may only rise, -1 where only fall, and 0 where it may not turn."""
+    given = {} if directions is None else directions
+    if isinstance(given, str) and given == "monotone":
+        return dict.fromkeys(range(len(schema.names)), 0)
+    if not isinstance(given, Mapping) or any(d not in [*_DIRECTIONS] for d in given.values()):
+        allowed = '"monotone", or a dict from columns to that, "increasing" or "decreasing"'
+        refuse("directions", allowed, given)
+    return {schema.position(name): _DIRECTIONS[way] for name, way in given.items()}
+
+
+def column_list(parameter: str, names: Any) -> list[Name]:
     if isinstance(names, str) or not isinstance(names, Iterable | None):
         refuse(parameter, "a list of columns", names)
     return [] if names is None else list(names)

@@ -1,0 +1,1 @@
+"""The classic bank scorecard: a logistic regression on the weight of evidence of bins."""
