@@ -14,6 +14,7 @@ nav:
       - binning.md
       - screening.md
       - scorecard.md
+      - woe.md
       - calf.md
       - calf-text.md
       - cross-validation.md

@@ -23,7 +23,7 @@ def test_options_shape_the_bins(command):
         " --merge-missing income=1000 --order home=own,rent,family --direction home=increasing"
         " --direction noise=decreasing --min-events 15 --min-bin-size 0.1"
     ).table()
-    assert labels(table, "months")[-2:] == ["= -9", "= -8 or -7"]
+    assert labels(table, "months")[-2:] == ["'= -9", "'= -8 or -7"]  # text, for a spreadsheet
     assert labels(table, "debt") == ["[-inf, 1)", "[1, 2.5)", "[2.5, inf)"]
     assert labels(table, "income")[-1].endswith("inf) or missing")
     assert labels(table, "home") == ["{own}", "{rent, family}"]

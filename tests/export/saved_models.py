@@ -67,6 +67,7 @@ KINDS = {
     "TableCalf": ("table", lambda: c.TableCalf()),
     "TextCalf": ("text", lambda: c.TextCalf()),
     "Scorecard": ("table", lambda: c.Scorecard(max_rules=5)),
+    "WoeScorecard": ("table", lambda: c.WoeScorecard(c.OptimalBinning(3, merge_missing="nearest"))),
     "DiscreteTransferEntropy": (
         "numbers",
         lambda: c.DiscreteTransferEntropy([0], ["debt"], c=2, n_surrogates=9, random_state=0),

@@ -10,7 +10,12 @@ from coarsely.core.errors import InputError
 BaselineName = Literal["logistic", "boosting"]
 ModelName = Literal["scorecard", "woe", "calf", "binned-calf"]
 
-_ESTIMATORS = {"scorecard": "Scorecard", "woe": "WoeScorecard", "calf": "StandardizedCalf", "binned-calf": "TableCalf"}
+_ESTIMATORS = {
+    "scorecard": "Scorecard",
+    "woe": "WoeScorecard",
+    "calf": "StandardizedCalf",
+    "binned-calf": "TableCalf",
+}
 _PARAMETERS = {
     "max_rules": ["max_rules", "max_features", "max_columns"],
     "bins": ["binning"],

@@ -25,7 +25,9 @@ from coarsely.core.errors import InputError
 if TYPE_CHECKING:
     from coarsely.files.options import ReadOptions
 
-Method = Literal["chi2", "optimal", "woe", "tree", "isotonic", "kmeans", "equal-width", "equal-frequency"]
+Method = Literal[
+    "chi2", "optimal", "woe", "tree", "isotonic", "kmeans", "equal-width", "equal-frequency"
+]
 
 _BINNERS = {
     "chi2": ("Chi2Binning", "max_bins"),
@@ -128,7 +130,7 @@ def bin_columns(
     name, size = _BINNERS[method]
     binner = getattr(coarsely, name)(weighting=weighting)
     if method == "woe":
-        binner = coarsely.WoeScorecard.default_binning()
+        binner = coarsely.WoeScorecard.default_binning().set_params(weighting=weighting)
     if max_bins is not None:
         binner.set_params(**{size: max_bins.bit_length() - 1 if method == "tree" else max_bins})
     _set(binner, "--min-bin-size", min_bin_size=min_bin_size, min_samples_leaf=min_bin_size)
@@ -156,6 +158,8 @@ def bin_columns(
     if direction or special or merge_missing or cuts:
         columns = bin_options.column_kinds(features)
         ways = bin_options.one_for_each(direction or (), columns, skip="category")
+        if method == "woe" and isinstance(ways, dict):
+            ways = dict.fromkeys(columns, binner.monotonic) | ways
         _set(binner, "--direction", monotonic=ways, increasing=_as_increasing(ways))
         binner.set_params(
             special_values=bin_options.special_values(special or (), columns),

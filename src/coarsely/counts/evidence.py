@@ -65,7 +65,7 @@ def run_values(table: Floats, totals: Floats, least: float, min_events: float) -
 
 @kernel
 def run_deviances(table: Floats, totals: Floats, least: float, min_events: float) -> Floats:
-    """Do as `run_values` for two classes, with each run's part of the likelihood-ratio statistic."""
+    """Do as `run_values` for two classes, with each run's part of the likelihood-ratio test."""
     n_cells, shares = len(table), totals / (totals[0] + totals[1])
     values = np.full((n_cells + 1, n_cells + 1), -np.inf)
     for i in range(n_cells):

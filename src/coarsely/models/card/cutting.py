@@ -12,7 +12,13 @@ from coarsely.binning.bins import ColumnBins, NumberBins
 from coarsely.binning.levels import RARE_ROWS
 from coarsely.core.types import Floats, Ints
 from coarsely.counts.codes import isolated_codes
-from coarsely.counts.cuts import Distinct, outer_cuts, quantile_boundaries, short_decimals
+from coarsely.counts.cuts import (
+    Distinct,
+    outer_cuts,
+    quantile_boundaries,
+    round_cuts,
+    short_decimals,
+)
 from coarsely.counts.dataset import Dataset
 from coarsely.counts.grid import NO_VALUES
 
@@ -38,10 +44,7 @@ class Outline(NamedTuple):
 
 
 def outline(column: Distinct, *, find_codes: bool) -> Outline:
-    """Cut near the quantiles, each time at the shortest decimal between the middles of two bins.
-
-    A value that fills a bin by itself stays alone.
-    """
+    """Set the codes aside, and cut the amounts at round numbers near their quantiles."""
     codes = isolated_codes(column) if find_codes else NO_VALUES
     values, weights = column
     if len(codes):
@@ -50,11 +53,7 @@ def outline(column: Distinct, *, find_codes: bool) -> Outline:
     if not len(values):
         return Outline(NO_VALUES, np.full(2, np.nan), codes, 0)
     opening = _with_tails(quantile_boundaries(weights, _BINS), weights)
-    bounds = np.concatenate([[0], opening, [len(values)]])
-    middles, alone = (bounds[:-1] + bounds[1:] - 1) // 2, bounds[1:] - bounds[:-1] == 1
-    exact = alone[:-1] | alone[1:]
-    lows, highs = np.where(exact, opening - 1, middles[:-1]), np.where(exact, opening, middles[1:])
-    return Outline(short_decimals(values[lows], values[highs]), values[[0, -1]], codes, len(values))
+    return Outline(round_cuts(values, opening), values[[0, -1]], codes, len(values))
 
 
 def with_outer_cuts(outlines: Mapping[int, Outline]) -> dict[int, Outline]:

@@ -77,7 +77,7 @@ class WoeScorecard(CardModel):
         >>> frame = pl.DataFrame({"age": [20, 60] * 200})
         >>> card = WoeScorecard().fit(frame, [1, 0] * 100 + [0, 0] * 90 + [0, 1] * 10)
         >>> card.points(frame[:2])
-        array([487, 572])
+        array([488, 568])
     """
 
     def __init__(

@@ -1,0 +1,46 @@
+from pathlib import Path
+
+import polars as pl
+import pytest
+
+import coarsely
+
+DATA = "loans.csv --target status --drop id"
+
+
+@pytest.fixture(autouse=True)
+def files(command, loans):
+    loans.write_csv("loans.csv")
+    Path("codes.csv").write_text(
+        "Column;Code;Text\ndebt;01;Debt is high\nhome;02;Renting\nincome;03;Low, or unknown\n"
+    )
+
+
+def test_from_edited_bins_to_scores_with_worded_reasons(command):
+    assert command(f"bin {DATA} --method woe --cuts debt=2,6 --out bins.json").status == 0
+    fit = f"fit {DATA} --drop noise --model woe --bins bins.json --pdo 40 --min-iv 0.05"
+    result = command(f"{fit} --reason-codes codes.csv --out card")
+    assert result.status == 0, result.err
+    assert all(text in result.out for text in ("2 to < 6", "Std. error", "AUC"))
+    assert command("fit loans.csv --settings card/fit.toml --out again").status == 0
+    assert Path("again/model.json").read_text() == Path("card/model.json").read_text()
+
+    scores = command("score card loans.csv --by-column --reasons 1").table()
+    card = command("card card --format csv").table()
+    start = card.filter(column="Start from")["points"].item()
+    assert (scores.select(pl.col("^points_.*$")).sum_horizontal() + start == scores["score"]).all()
+    assert set(scores["points_debt"]) <= set(card.filter(column="debt")["points"])
+    assert set(scores.filter(reason_1="income")["reason_1_text"]) == {"Low, or unknown"}
+
+
+def test_a_saved_card_takes_reason_codes(command):
+    coarsely.save(
+        coarsely.Scorecard().fit(
+            pl.read_csv("loans.csv")[:, 1:4], pl.read_csv("loans.csv")["status"]
+        ),
+        "card.json",
+    )
+    result = command("card card.json --reason-codes codes.csv --out worded.json")
+    assert result.out.split()[:3] == ["Column", "Range", "Points"]
+    assert coarsely.load("worded.json").model_.reason_codes["debt"] == ("01", "Debt is high")
+    assert "holds no bins" in command(f"fit {DATA} --model woe --bins card.json").err
