@@ -74,7 +74,7 @@ def test_each_column_left_out_has_its_reason(card):
     assert sorted(card.used_columns_) == ["age", "home", "income", "late"]
     left = card.exclusions().set_index("column")
     assert left["displaced_by"].dropna().to_dict() == {"salary": "income"}
-    starts = {"salary": "correlated with income", "customer_id": "identifier", "same": "constant"}
+    starts = {"salary": "too correlated", "customer_id": "identifier", "same": "constant"}
     assert all(card.left_out_[name].startswith(start) for name, start in starts.items())
     assert left.loc["noise", "iv"] < 0.02
     assert "late = 1" in [rule.text for rule in card.rules_]
@@ -94,7 +94,7 @@ def test_a_column_with_the_wrong_sign_goes():
     card = co.WoeScorecard(alpha=None).fit(*suppressed())
     assert card.used_columns_ == ["cause", "other"]
     assert card.exclusions().row(0)[2:] == ("cause", card.left_out_["echo"])
-    assert "sign is wrong" in card.left_out_["echo"]
+    assert "wrong sign; displaced by cause" in card.left_out_["echo"]
 
 
 def test_a_required_column_keeps_its_sign():

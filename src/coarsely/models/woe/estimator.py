@@ -19,7 +19,7 @@ from coarsely.core.types import Name
 from coarsely.counts.dataset import read_dataset
 from coarsely.data.frames import result_frame
 from coarsely.data.outcome import Target
-from coarsely.data.schema import Schema, shown_name
+from coarsely.data.schema import Schema
 from coarsely.data.specials import SpecialValues
 from coarsely.data.weighting import WeightingOption
 from coarsely.models.card.estimator import CardModel
@@ -297,7 +297,6 @@ def _regression_table(
         elif j in fit.left_out:
             why, rival = fit.left_out[j]
             by = None if rival is None else schema.names[rival]
-            why = why if by is None else why.format(shown_name(by))
             exclusions.append(Exclusion(name, columns[j].iv, why, by))
     intercept = float(fit.coef[0]), float(fit.errors[0])
     return RegressionTable(*intercept, tuple(coefficients), tuple(exclusions))

@@ -12,6 +12,7 @@ from scipy.special import logit, ndtri
 from coarsely.core.errors import InputError
 from coarsely.core.types import Flags, Floats
 from coarsely.counts.dataset import Dataset
+from coarsely.data.schema import shown_name
 from coarsely.models.card.coding import Coded
 from coarsely.models.card.review import CONSTANT, UNRELATED
 from coarsely.models.newton import Prior, newton
@@ -44,7 +45,7 @@ class Selection(NamedTuple):
     """The columns in the regression, the most informative first, and the others.
 
     The coefficients and their standard errors start with the intercept. Each column that was left
-    out has a reason, in which {} stands for the column that displaced it.
+    out has a reason, and perhaps a column that displaced it.
     """
 
     columns: list[int]
@@ -69,14 +70,15 @@ def select(
         if not (failing := fitter.failing(kept, coef, covariance)):
             break
         dropped |= failing
+    for j in dropped if kept else ():
+        rivals[j] = kept[int(fitter.correlation([j], kept).argmax())]
+    left_out |= dict.fromkeys(dropped, (UNRELATED, None))
     for j, rival in rivals.items():
+        name, r = shown_name(data.schema.names[rival]), fitter.correlation([j], [rival]).item()
         left_out[j] = (
-            f"correlated with {{}} at {fitter.correlation([j], [rival]).item():.2f}",
+            f"{dropped.get(j, 'too correlated')}; displaced by {name} (r = {r:.2f})",
             rival,
         )
-    for j, text in dropped.items():
-        closest = kept[int(fitter.correlation([j], kept).argmax())] if kept else None
-        left_out[j] = (UNRELATED if closest is None else text), closest
     vif = np.linalg.pinv(fitter.correlation(kept, kept), hermitian=True).diagonal()
     return Selection(kept, coef, np.sqrt(covariance.diagonal()), vif, left_out)
 
@@ -173,15 +175,15 @@ class _Fitter:
             weak = left & ~required & ((z <= least_z) | (coef[1:] * spans < asked.point_worth))
             if weak.any():
                 place = int(np.where(weak, z, np.inf).argmin())
-                why = "its sign is wrong" if z[place] < 0 else "it adds too little"
+                why = "wrong sign" if z[place] < 0 else "adds too little"
             elif left.sum() > (asked.max_columns or len(kept)):
-                place, why = int(optional.argmin()), "it adds the least, and max_columns is reached"
+                place, why = int(optional.argmin()), "past max_columns"
             elif z.min() <= 0:
                 place = self._in_the_way(int(z.argmin()), kept, left & ~required, coef, covariance)
-                why = "it turns the sign of a required column"
+                why = "turns the sign of a required column"
             else:
                 break
-            failing[kept[place]], left[place] = f"{why} (the closest column is {{}})", False
+            failing[kept[place]], left[place] = why, False
             slopes = covariance[place + 1] / covariance[place + 1, place + 1]
             coef -= slopes * coef[place + 1]
             covariance -= np.outer(slopes, covariance[place + 1])
