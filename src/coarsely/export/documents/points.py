@@ -233,8 +233,8 @@ class CardTraining(Document):
         require(len(totals) == len(counts), "the totals and their counts differ in length")
         require((np.diff([low - 1, *totals, high + 1]) > 0).all(), "a total is out of range")
         left_out = {each.column: each.why for each in self.left_out}
-        table = None if self.regression is None else self.regression.read(schema, self.left_out)
-        return Training(bins, totals, counts, left_out, tuple(self.leaks), table)
+        fit = None if self.regression is None else self.regression.read(schema, self.left_out)
+        return Training(bins, totals, counts, left_out, tuple(self.leaks), fit)
 
 
 class Card(Points):

@@ -39,8 +39,10 @@ class Design:
         rows = np.array([self.coded.row_of[j] for j in self.columns], np.int64)
         lookup = np.concatenate([[], *self.values])
         starts = np.cumsum([0, *map(len, self.values)])
-        options = {"rule": (rows, starts, lookup), "coef": coef, "step": step}
-        sums = self.coded.parts.reduce(partial(_sum_part, **options, n_jobs=self.n_jobs), _added)
+        add_up = partial(
+            _sum_part, rule=(rows, starts, lookup), coef=coef, step=step, n_jobs=self.n_jobs
+        )
+        sums = self.coded.parts.reduce(add_up, _added)
         scale = step / self.coded.design_effect
         return Derivatives(sums.loss * scale, sums.gradient * scale, sums.hessian * scale)
 

@@ -79,7 +79,7 @@ def select(
             f"{dropped.get(j, 'too correlated')}; displaced by {name} (r = {r:.2f})",
             rival,
         )
-    vif = np.linalg.pinv(fitter.correlation(kept, kept), hermitian=True).diagonal()
+    vif = np.linalg.pinv(fitter.correlation(kept, kept), hermitian=True).diagonal().astype(float)
     return Selection(kept, coef, np.sqrt(covariance.diagonal()), vif, left_out)
 
 
@@ -132,7 +132,8 @@ class _Fitter:
 
     def correlation(self, first: list[int], second: list[int]) -> Floats:
         places = ([self.place[j] for j in each] for each in (first, second))
-        return self.correlations[np.ix_(*places)]
+        chosen: Floats = self.correlations[np.ix_(*places)]
+        return chosen
 
     def uncorrelated(self, candidates: list[int]) -> tuple[list[int], dict[int, int]]:
         """Keep each column in turn, unless it is too like a kept one. Name that one, its rival."""
@@ -157,7 +158,7 @@ class _Fitter:
             coef, _, _ = newton(partial(design.derivatives, step=step), coef, near, step)
         coef, _, hessian = newton(design.derivatives, coef, prior, _TOLERANCE)
         self.start = dict(zip(keys, coef.tolist(), strict=True))
-        return coef, np.linalg.inv(hessian)
+        return coef, np.linalg.inv(hessian).astype(float)
 
     def failing(self, kept: list[int], coef: Floats, covariance: Floats) -> dict[int, str]:
         """Name the columns to drop, the weakest first, and say why.
