@@ -15,7 +15,7 @@ _FEWEST_ROWS = 5
 _CUSTOMARY = re.compile(r"9+[5-9]|-9+\d|-?([78])\1{2,}|-88|-77")
 
 
-def isolated_codes(column: Distinct) -> Floats:
+def isolated_codes(column: Distinct, design_effect: float = 1.0) -> Floats:
     """Return the few repeated whole numbers that lie apart, at either end of a column.
 
     They are negative where all other values are not, or else written as codes usually are.
@@ -23,6 +23,7 @@ def isolated_codes(column: Distinct) -> Floats:
     values, weights = column
     if len(values) < 3 or (values[0] > -1 and values[-1] < 95):
         return NO_VALUES
+    weights = weights / design_effect
     low, high = _count_apart(values, weights, 1), _count_apart(values[::-1], weights[::-1], -1)
     return np.union1d(values[:low], values[len(values) - high :])
 

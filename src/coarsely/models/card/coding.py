@@ -113,10 +113,11 @@ def code_columns(
     named = {j: set(map(level_text, specials[j])) for j in wanted if schema.kinds[j] == "category"}
     identifiers = running_numbers(data, sorted(optional))
     columns = sorted({*wanted} - {*identifiers})
-    outlines, texts = data.survey(partial(outline, find_codes=True), columns, named)
+    look = partial(outline, design_effect=data.weighting.design_effect)
+    outlines, texts = data.survey(look, columns, named)
     stated = stated_columns(schema, special_values)
     again = [j for j, own in outlines.items() if len(own.codes) and j in stated]
-    outlines |= data.map_sample(partial(outline, find_codes=False), again)
+    outlines |= data.map_sample(partial(look, find_codes=False), again)
     mixed = [j for j, own in outlines.items() if own.n_values > len(own.cuts) + 1]
     outlines |= with_outer_cuts({j: o for j, o in outlines.items() if schema.kinds[j] == "number"})
 

@@ -43,16 +43,16 @@ class Outline(NamedTuple):
         return self.n_values == 2 and self.ends.tolist() == [0, 1]
 
 
-def outline(column: Distinct, *, find_codes: bool) -> Outline:
+def outline(column: Distinct, design_effect: float, *, find_codes: bool = True) -> Outline:
     """Set the codes aside, and cut the amounts at round numbers near their quantiles."""
-    codes = isolated_codes(column) if find_codes else NO_VALUES
     values, weights = column
+    codes = isolated_codes(column, design_effect) if find_codes else NO_VALUES
     if len(codes):
         amounts = ~np.isin(values, codes)
         values, weights = values[amounts], weights[amounts]
     if not len(values):
         return Outline(NO_VALUES, np.full(2, np.nan), codes, 0)
-    opening = _with_tails(quantile_boundaries(weights, _BINS), weights)
+    opening = _with_tails(quantile_boundaries(weights, _BINS), weights, RARE_ROWS * design_effect)
     return Outline(round_cuts(values, opening), values[[0, -1]], codes, len(values))
 
 
@@ -66,12 +66,12 @@ def with_outer_cuts(outlines: Mapping[int, Outline]) -> dict[int, Outline]:
     return widened
 
 
-def _with_tails(opening: Ints, weights: Floats) -> Ints:
+def _with_tails(opening: Ints, weights: Floats, rare: float) -> Ints:
     """Halve each end bin again and again, while the outer half would not be rare."""
     total = weights.sum()
-    if len(weights) <= _BINS or total < 2 * _BINS * RARE_ROWS:
+    if len(weights) <= _BINS or total < 2 * _BINS * rare:
         return opening
-    tails = total / _BINS / 2 ** np.arange(1, math.log2(total / _BINS / RARE_ROWS))
+    tails = total / _BINS / 2 ** np.arange(1, math.log2(total / _BINS / rare))
     below = weights[: opening[0] + 1].cumsum().searchsorted(tails) + 1
     above = len(weights) - 1 - weights[: opening[-1] - 1 : -1].cumsum().searchsorted(tails)
     return np.union1d(opening, np.append(below[below < opening[0]], above[above > opening[-1]]))
