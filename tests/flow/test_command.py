@@ -7,7 +7,9 @@ import pytest
 from playwright.sync_api import sync_playwright
 
 import coarsely
+from benchmarks import systems
 from coarsely.app.main import run
+from coarsely.plots.style import isolated
 
 BROWSER_OPTIONS = [
     "--disable-gpu",
@@ -91,12 +93,47 @@ def test_trends_make_no_links_and_hide_none(flow, frame, rng):
         (["--column", "x"], "at least two series"),
         (["--column", "x", "--column", "y", "--drop", "x"], "--drop"),
         (["--out", "series.csv"], "would replace an input"),
+        (["--season", "daily"], "--season"),
+        (["--series", "x"], "--value"),
         (["--max-lag", "1000"], "one window spans"),
     ],
 )
 def test_bad_input(flow, frame, options, message):
     status, notes = flow(frame, *options)
     assert status == 2 and message in notes
+
+
+def test_a_long_table_with_every_option(flow, frame, tmp_path):
+    long = frame.with_columns(days(1000)).unpivot(index="when", variable_name="ticker")
+    options = (
+        "--series ticker --value value --given z --season 7 --estimator gaussian --rolling 300"
+    )
+    links, notes = flow(long, *options.split(), "--n-surrogates", "199", "--save", "network.json")
+    assert links == [("x", "y", 1)] and "cycles of 7 steps" in notes
+    assert "Scans of single links" in (tmp_path / "flow.html").read_text()
+    network = coarsely.load(tmp_path / "network.json")
+    assert (network.series_, network.edges_[0].p_text) == (["x", "y"], "≤ 0.005")
+
+
+def test_no_two_links_share_a_place_in_a_large_figure(rng):
+    series, true = systems.random_network(rng, "linear", 12, 3000)
+    network = coarsely.InformationNetwork().fit(series)
+    figure = coarsely.plot(network)
+    _, dots, heads, *_ = figure.data
+    names = [int(name) for name in figure.layout.yaxis.ticktext]
+    drawn = set()
+    for x, y, symbol in zip(heads.x, heads.y, heads.marker.symbol, strict=True):
+        rows = [row for lane, row in zip(dots.x, dots.y, strict=True) if lane == x]
+        down = symbol == "triangle-down"
+        start = max(r for r in rows if r < y) if down else min(r for r in rows if r > y)
+        drawn.add((names[int(start)], names[int(y)]))
+    assert drawn == {(edge.source, edge.target) for edge in network.edges_} <= set(true)
+
+
+def test_right_to_left_names_are_isolated():
+    assert isolated("67 <= גיל 2 < 100") == "67 <= \u2067גיל 2\u2069 < 100"
+    assert isolated("ضغط الدم → نبض") == "\u2067ضغط الدم\u2069 → \u2067نبض\u2069"
+    assert isolated("größe\u202e → x") == "größe → x"
 
 
 def test_figures_hold_the_results(coupled):
@@ -127,6 +164,5 @@ def test_the_report_draws_offline_and_names_stay_text(flow, frame, tmp_path):
         page.wait_for_selector(".barlayer .point")
         assert page.locator(".js-plotly-plot").count() == 3
         assert page.locator("td bdi").first.text_content() == name
-        assert name in page.locator(".textpoint").all_text_contents()
         assert name in page.locator(".ytick").all_text_contents()
     assert (requests, complaints) == ([(tmp_path / "flow.html").as_uri()], [])

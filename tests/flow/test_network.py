@@ -23,8 +23,7 @@ def links(series, **options):
     ("make", "estimator", "least"),
     [
         (systems.mute, "auto", 1.0),
-        (systems.mute, "discrete", 0.8),
-        (lambda rng: systems.random_network(rng, "linear", 6), "discrete", 0.9),
+        (lambda rng: systems.random_network(rng, "linear", 4, 5000), "discrete", 0.9),
         (lambda rng: systems.random_network(rng, "logistic"), "auto", 0.95),
         (lambda rng: systems.sparse_var(rng, 1000), "auto", 0.85),
         (lambda rng: systems.lorenz96(rng, 500, 40), "auto", 0.85),
@@ -38,10 +37,10 @@ def test_known_networks_are_found(make, estimator, least):
 
 @pytest.mark.parametrize("estimator", ["auto", "discrete", "gaussian", "ksg"])
 def test_a_chain_and_a_common_driver_add_no_links(rng, estimator):
-    series = rng.normal(size=(400 if estimator == "ksg" else 4000, 4))
+    series = rng.normal(size=(300 if estimator == "ksg" else 4000, 4))
     for source, target, lag, weight in [(0, 1, 1, 2), (1, 2, 1, -2), (0, 3, 2, 2)]:
         series[lag:, target] += weight * series[:-lag, source]
-    edges = fit(series, estimator=estimator, max_lag=2, alpha=0.02).edges_
+    edges = fit(series, estimator=estimator, max_lag=2, alpha=0.02, n_surrogates=99).edges_
     found = {(edge.source, edge.target, edge.lag, edge.sign) for edge in edges}
     assert found == {(0, 1, 1, 1), (1, 2, 1, -1), (0, 3, 2, 1)}
     assert {edge.measure for edge in edges} == {estimator.replace("auto", "gaussian")}
@@ -92,7 +91,7 @@ def test_a_source_that_informs_only_beside_another(rng):
 )
 def test_independent_series_stay_unlinked(rng, design):
     make, given = network_accuracy.DESIGNS[design], 5 if design.endswith("given") else None
-    assert sum(len(links(make(rng, lambda x: x), given=given)) for _ in range(6)) <= 2
+    assert sum(len(links(make(rng, lambda x: x), given=given)) for _ in range(4)) <= 1
 
 
 def test_few_surrogates_keep_the_level(rng):

@@ -12,6 +12,7 @@ from coarsely.flow.trends import steadying_changes, trend_of
 N = 60
 HOURS = pd.date_range("2021-03-27", periods=N, freq="h")
 DAYS = pd.bdate_range("2020-01-01", periods=N + 1).delete(12)  # with a holiday
+SUMMER = pd.date_range("1973-05-01", periods=N)
 MONTHS = pd.period_range("2019-01", periods=N, freq="M")
 QUARTERS = pd.period_range("2005Q1", periods=N, freq="Q")
 TIMES = {
@@ -32,7 +33,7 @@ TIMES = {
     "weeks": {"at": pd.date_range("2020-06-01", periods=N, freq="7D").strftime("%G-W%V")},
     "year and month": {"Year": MONTHS.year, "Month": MONTHS.strftime("%b")},
     "year and quarter": {"year": QUARTERS.year, "quarter": QUARTERS.quarter},
-    "month and day": {"Month": DAYS.month, "Day": DAYS.day},
+    "month and day": {"Month": SUMMER.month, "Day": SUMMER.day},
     "years": {"year": 1950 + np.arange(N)},
     "seconds": {"time_s": np.arange(N) / 250},
     "epoch": {"timestamp": 1_600_000_000 + 60 * np.arange(N)},

@@ -16,7 +16,7 @@ Pairs: TypeAlias = Mapping[tuple[Name, Name], Sequence[Edge]]
 """The edges of each linked pair, the strongest first."""
 
 _ON_A_CIRCLE, _SHORT_NAME = 6, 10
-_ROW, _LANE, _LETTER = 26, 22, 6.2  # in pixels
+_ROW, _LANE, _LETTER = 30, 16, 5.8  # in pixels
 _SIGNS = {1: ("same way", BLUE), -1: ("opposite way", ORANGE), 0: ("neither", GREY)}
 _INK = "#1a202c"
 
@@ -37,10 +37,12 @@ def network_figure(network: InformationNetwork, title: str | None = None) -> go.
     for sign in sorted({edges[0].sign for edges in pairs.values()}, reverse=True):
         name, colour = _SIGNS[sign]
         figure.add_scatter(x=[None], y=[None], mode="lines", name=name, line_color=colour)
-    legend = {"orientation": "h", "x": 0, "xref": "container", "y": 0, "yanchor": "top"}
-    figure.update_layout(showlegend=True, legend=legend | {"itemclick": False})
+    legend = {"orientation": "h", "x": 0.5, "xanchor": "center", "y": 0, "yanchor": "top"}
+    figure.update_layout(
+        showlegend=True, legend=legend | {"itemclick": False, "itemdoubleclick": False}
+    )
     figure = styled(figure, title or ("Links and their lags" if pairs else "No significant links"))
-    return figure.update_layout(margin={"l": 10, "r": 10})
+    return figure.update_layout(margin={"l": 4, "r": 4})
 
 
 def _circle(names: Sequence[Name], pairs: Pairs) -> go.Figure:
@@ -97,15 +99,16 @@ def _lanes(names: Sequence[Name], pairs: Pairs) -> go.Figure:
     heads = {
         "symbol": [f"triangle-{'down' if rows[t] > rows[s] else 'up'}" for s, t in pairs],
         "color": [_SIGNS[edges[0].sign][1] for edges in pairs.values()],
-        "size": 12,
+        "size": 10,
     }
     tips = [lanes[source] + 1j * rows[target] for source, target in pairs]
-    arrowheads = _labelled(tips, list(pairs.values()), marker=heads, textposition="middle right")
-    arrowheads.update(textfont_size=10)
+    tails = [f"{'top' if rows[t] > rows[s] else 'bottom'} right" for s, t in pairs]
+    arrowheads = _labelled(tips, list(pairs.values()), marker=heads, textposition=tails)
+    arrowheads.update(textfont_size=9)
     labels = list(map(as_label, rows))
     longest = max((min(len(str(name)), 41) for name in rows), default=0)
     lane = _LANE + 9 * (min(max(map(len, pairs.values()), default=1), 3) - 1)
-    width = round(_LETTER * longest + lane * len(lane_ends) + 40)
+    width = round(_LETTER * longest + lane * len(lane_ends) + 14)
     layout = {"height": 130 + _ROW * max(len(rows), 1), "meta": {"min_width": width}}
     figure = go.Figure([lines, dots, arrowheads], layout)
     figure.update_xaxes(visible=False, range=[-0.5, len(lane_ends)])

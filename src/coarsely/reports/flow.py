@@ -20,12 +20,12 @@ def summary(network: InformationNetwork) -> str:
 
 
 def flow_page(network: InformationNetwork, results: Sequence[Any] = (), name: str = "") -> str:
-    """Return the page. A result is anything that `plot` draws, or a pair of that and a title."""
+    """Return the page. A result is anything that `plot` draws, or a pair of that and a caption."""
     graph = plot(network)
     figures: dict[str, list[Any]] = {"matrices": [], "bins": [], "others": []}
     for result in results:
-        result, *title = result if type(result) is tuple else (result,)
-        figures[_SECTIONS.get(type(result).__name__, "others")].append(plot(result, *title))
+        result, caption = result if type(result) is tuple else (result, "")
+        figures[_SECTIONS.get(type(result).__name__, "others")].append((plot(result), caption))
     linked = {series for edge in network.edges_ for series in (edge.source, edge.target)}
     return render(
         "flow.html",
