@@ -11,6 +11,9 @@ import pandas as pd
 import polars as pl
 import pyinform
 from statsmodels.tsa.stattools import grangercausalitytests
+from tigramite.data_processing import DataFrame
+from tigramite.independence_tests.parcorr import ParCorr
+from tigramite.pcmci import PCMCI
 
 from benchmarks import systems
 from benchmarks.harness import Case
@@ -43,6 +46,10 @@ def by_infomeasure(series, c, lags=1):
 def shifted_by_pyinform(x, y, n_surrogates):
     shifts = np.random.default_rng(0).integers(len(x), size=n_surrogates)
     return [pyinform.transfer_entropy(np.roll(x, shift), y, k=1) for shift in shifts]
+
+
+def by_pcmci(series):
+    return PCMCI(DataFrame(series), ParCorr()).run_pcmci(tau_min=1, tau_max=5)
 
 
 def transfer(series, **options):
@@ -199,6 +206,17 @@ def surrogates(series):
             {"30 pyinform loops of 999 surrogates": loop},
             target=1,
             peer_scale=30,
+        )
+    for name, (series, _) in {
+        "linear": systems.random_network(rng, "linear", n_rows=1000),
+        "VAR": systems.sparse_var(rng, 1000),
+        "Lorenz-96": systems.lorenz96(rng, 1000, 40),
+    }.items():
+        yield Case(
+            f"Network of 10 series x 1,000 samples, {name}",
+            partial(InformationNetwork().fit, series),
+            {"tigramite's PCMCI": partial(by_pcmci, series)},
+            target=5,
         )
     fifty, _ = systems.random_network(rng, "linear", n_series=50)
     yield Case("Network of 50 series x 10,000 samples", partial(InformationNetwork().fit, fifty))

@@ -131,7 +131,7 @@ def test_no_two_links_share_a_place_in_a_large_figure(rng):
 
 
 def test_right_to_left_names_are_isolated():
-    assert isolated("67 <= גיל 2 < 100") == "67 <= \u2067גיל 2\u2069 < 100"
+    assert isolated("67 <= לחץ 2 < 100") == "67 <= \u2067לחץ 2\u2069 < 100"
     assert isolated("ضغط الدم → نبض") == "\u2067ضغط الدم\u2069 → \u2067نبض\u2069"
     assert isolated("größe\u202e → x") == "größe → x"
 

@@ -82,10 +82,10 @@ def flow(
     if save:
         check_output(save, [file, out], "InformationNetwork", force=force)
     with open_table(file, reading) as opened:
-        times, causes = ([opened.find(name) for name in names or []] for names in (time, given))
+        times = [opened.find(name) for name in time or []]
         trial, series, value = (name and opened.find(name) for name in (trial, series, value))
-        only = (column or []) if series else [opened.find(name) for name in column or []]
-        causes = (given or []) if series else causes
+        find = str if series else opened.find  # a long table's series are not its columns
+        only, causes = ([find(name) for name in names or []] for names in (column, given))
         needed = [*times, *filter(None, [trial, series, value]), *([] if series else only + causes)]
         table = opened.read(drop=drop or [], needed=needed)
     if lost := [name for name in needed if name not in table]:

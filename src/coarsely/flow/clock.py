@@ -152,6 +152,7 @@ def _counted(column: Any, name: Name) -> Clock | None:
 def _dated(column: Any, name: Name) -> Clock | None:
     """Read dates, whether stored as such, as text or as yyyymmdd, and periods such as 2019Q4."""
     dtype = column.dtype
+    days: Floats | None
     if stored_kind(dtype) == "date":
         days = _numbers(column, name)
         if getattr(dtype, "time_zone", None):  # days and opening hours go by the local clock
@@ -209,7 +210,7 @@ def _written_days(column: Any, name: Name) -> Floats | None:
         odd = texts[min((np.isnan(days) for days in ways), key=np.sum).argmax()]
         raise InputError(f"{name!r} holds dates, and also {odd!r}. Correct it, or make it missing.")
     ways = [np.append(days, np.nan)[codes] for days in ways if not np.isnan(days).any()]
-    if len(ways) == 2 and not np.array_equal(*ways, equal_nan=True):
+    if len(ways) == 2 and not np.array_equal(ways[0], ways[1], equal_nan=True):
         ways = [days for days in ways if runs_one_way(days)]
         if not ways:
             raise InputError(
@@ -273,7 +274,8 @@ def _from_parts(parts: Mapping[str, tuple[Name, Floats]]) -> Clock:
     within = next((part for part in ("month", "week", "quarter", "day") if part in parts), None)
     if within is None or (years % 1 > 0).any():
         return Clock(years, (name,), "other", runs_one_way(years))
-    names, count = (name, parts[within][0]), parts[within][1]
+    names: tuple[Name, ...] = (name, parts[within][0])
+    count = parts[within][1]
     if within == "week":
         return Clock(years * np.nanmax(count) + count, names, "other")
     if within == "day":

@@ -63,7 +63,7 @@ class Lagged:
         self.lag = lag + 1
 
     def atom(self, curve: int, lag: Term) -> int:
-        return curve * self.n_plain + lag.column * self.max_lag + lag.lag - 1
+        return int(curve * self.n_plain + lag.column * self.max_lag + lag.lag - 1)
 
     def column(self, atom: int) -> Floats:
         row, lag = atom // self.max_lag, self.lag[atom]

@@ -11,7 +11,8 @@ from coarsely.core.limits import MAX_TABLE_CELLS, check_limit
 from coarsely.core.types import Ints, Name
 from coarsely.data.categories import factorize
 from coarsely.data.columns import read_column, stored_kind
-from coarsely.data.table import Source, find_column
+from coarsely.data.schema import find_column
+from coarsely.data.table import Source
 from coarsely.flow.clock import Clock, Columns, find_clock, named_clock, runs_one_way
 from coarsely.flow.timeline import Timeline, lay_out
 

@@ -183,8 +183,8 @@ def _take_trends(
             changes = steadying_changes([np.split(row, ends) for row in judged], values[series])
         if not any(changes):
             break
-        for i, change in zip(series, changes, strict=True):
-            change = "difference" if i in taken and change == "log-return" else change
+        for i, chosen in zip(series, changes, strict=True):
+            change: Any = "difference" if i in taken and chosen == "log-return" else chosen
             if change:
                 trials = [
                     changed(part, change, prepared.names[i]) for part in np.split(values[i], ends)

@@ -72,7 +72,7 @@ def group_means(values: Floats, groups: Ints) -> Floats:
     """Return, for each value, the mean of the finite values in its group."""
     known = np.isfinite(values)
     sums, counts = (np.bincount(groups, each) for each in (np.where(known, values, 0), known))
-    return np.asarray(sums / np.where(counts > 0, counts, np.nan))[groups]
+    return np.asarray((sums / np.where(counts > 0, counts, np.nan))[groups])
 
 
 def sine_waves(steps: Ints, frequency: float) -> tuple[Floats, Floats]:

@@ -180,10 +180,8 @@ class Stepwise:
             term = int(among[net.argmax()])
             share *= size * math.exp(-self.costs[term] / 2)  # the order of the terms is immaterial
             chosen = Fit(self.design, [*chosen.terms, term])
-            plain = _tail(without, without.rss - chosen.rss, size) / (share * size_share)
-            options.append(
-                (float(plain), share * size_share, chosen.terms[len(without.terms) :], False)
-            )
+            plain = float(_tail(without, without.rss - chosen.rss, size)) / (share * size_share)
+            options.append((plain, share * size_share, chosen.terms[len(without.terms) :], False))
         runs = self._runs(without, np.array([source]))[:, 0]
         for summed, p_values in enumerate(runs if runs.size else ()):
             first = source * self.lagged.max_lag
@@ -198,7 +196,9 @@ class Stepwise:
                 break
             tested = larger = Fit(self.design, [*without.terms, *terms])
             if is_sum:
-                total = self.design.fix(sum(map(self.lagged.column, terms)))
+                total = self.design.fix(
+                    np.sum([self.lagged.column(term) for term in terms], axis=0)
+                )
                 tested = Fit(self.design, [*without.terms, *total])
             p_value = robust_p_value(without, tested) / share * n_tests
             if p_value < best.p_value:

@@ -29,14 +29,13 @@ _MOST_SHIFTS = 100
 _SHORTEST_LEVEL = 8
 
 
-def trend_of(values: Floats) -> Change | None:
+def trend_of(series: Floats) -> Change | None:
     """Return what steadies a series: differences if it may be a walk, or taking off its slope.
 
     It may be a walk if it is persistent, and the augmented Dickey-Fuller test cannot rule that out.
     Without the first condition, most short noise would pass for one.
     """
-    values = _sample(values)
-    if values is None:
+    if (values := _sample(series)) is None:
         return None
     changes, n_lags = np.diff(values), min(_LAGS, len(values) // 40)
     response = changes[n_lags:]
@@ -103,7 +102,7 @@ def shared_levels(series: Floats, lengths: Ints) -> tuple[Ints, list[int]]:
     cuts = {
         j: cuts[j] for j in means if _beats_memory(series[j], means[j], len(cuts[j]), len(starts))
     }
-    levels = [np.nan_to_num(means[j], nan=np.nanmean(means[j])) for j in cuts]
+    levels = [np.nan_to_num(means[j], nan=float(np.nanmean(means[j]))) for j in cuts]
     shared: set[int] = set()
     if len(levels) > 1:
         has_partner = (np.abs(np.corrcoef(levels)) > 0.5).sum(axis=1) > 1
@@ -187,7 +186,7 @@ def _beats_memory(values: Floats, levels: Floats, n_cuts: int, n_starts: int) ->
     def misfit(series: Floats, *more: Floats) -> float:
         lags = sliding_window_view(series, len(series) - _LONG_MEMORY)
         rows = np.vstack([*(each[_LONG_MEMORY:] for each in more), lags])
-        return -known.sum() * math.log(np.linalg.pinv(rows @ rows.T, hermitian=True)[-1, -1])
+        return -int(known.sum()) * math.log(np.linalg.pinv(rows @ rows.T, hermitian=True)[-1, -1])
 
     n_sought, plain = n_cuts - n_starts * (n_cuts >= n_starts), misfit(centred)
     charge = 2 * math.log(known.sum()) * n_sought + 2 * (n_cuts - n_sought) + 4

@@ -144,9 +144,10 @@ def _labelled(
 
 
 def _describe(edge: Edge) -> str:
+    p_value = edge.p_text if edge.p_is_bound else f"= {edge.p_text}"
     return (
         f"{as_text(edge.source)} → {as_text(edge.target)} at lag {edge.lag}: "
-        f"{edge.effective_transfer_entropy:.3g} nats, p {'' if edge.p_is_bound else '= '}{edge.p_text}"
+        f"{edge.effective_transfer_entropy:.3g} nats, p {p_value}"
     )
 
 
