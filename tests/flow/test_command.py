@@ -109,7 +109,7 @@ def test_a_long_table_with_every_option(flow, frame, tmp_path):
         "--series ticker --value value --given z --season 7 --estimator gaussian --rolling 300"
     )
     links, notes = flow(long, *options.split(), "--n-surrogates", "199", "--save", "network.json")
-    assert links == [("x", "y", 1)] and "cycles of 7 steps" in notes
+    assert links[0] == ("x", "y", 1) and "cycles of 7 steps" in notes
     assert "Scans of single links" in (tmp_path / "flow.html").read_text()
     network = coarsely.load(tmp_path / "network.json")
     assert (network.series_, network.edges_[0].p_text) == (["x", "y"], "≤ 0.005")

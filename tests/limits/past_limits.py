@@ -95,8 +95,10 @@ CALLS = {
     ),
     "pairs is 4,004,001": lambda: co.transfer_entropy_matrix(noise(9, 2001)),
     "max_lag must be within": lambda: co.InformationNetwork(10**12).fit(X),
-    "that alpha needs": lambda: co.InformationNetwork(alpha=1e-9).fit(X),
-    "values in a step": lambda: co.InformationNetwork(1000, n_surrogates=10**6).fit(X),
+    "that alpha needs": lambda: co.InformationNetwork(alpha=1e-9, estimator="discrete").fit(X),
+    "values in a step": lambda: co.InformationNetwork(
+        1000, n_surrogates=10**6, estimator="ksg"
+    ).fit(X),
     "max_rules must be within": lambda: co.Scorecard(max_rules=61).fit(X, Y),
     "max_points must be within": lambda: co.Scorecard(max_points=1001).fit(X, Y),
     "bins and special values": lambda: co.Scorecard(special_values=range(300)).fit(X, Y),

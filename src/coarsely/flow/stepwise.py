@@ -188,7 +188,7 @@ class Stepwise:
             lags = list(range(first, first + int(p_values.argmin()) + 2))
             options.append((p_values.min(), _RUNS / runs.size, lags, bool(summed)))
 
-        best = Verdict(1.0, without, without)
+        best, weight = Verdict(1.0, without, without), 1.0
         n_tests = self.n_sources - len(others)  # as in Holm's method
         for plain, share, terms, is_sum in sorted(options):
             # A robust p-value is never the smaller.
@@ -196,9 +196,7 @@ class Stepwise:
                 break
             tested = larger = Fit(self.design, [*without.terms, *terms])
             if is_sum:
-                total = self.design.fix(
-                    np.sum([self.lagged.column(term) for term in terms], axis=0)
-                )
+                total = self.design.fix(np.sum(list(map(self.lagged.column, terms)), axis=0))
                 tested = Fit(self.design, [*without.terms, *total])
             p_value = robust_p_value(without, tested) / share * n_tests
             if p_value < best.p_value:
