@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -158,6 +160,14 @@ def test_names_reach_networkx_and_the_file(coupled, tmp_path):
     assert graph["x"]["y"][1]["transfer_entropy"] == network.edges_[0]["transfer_entropy"] > 0.1
     coarsely.save(network, tmp_path / "network.json")
     assert vars(coarsely.load(tmp_path / "network.json")) == vars(network)
+
+
+def test_a_file_of_version_1_keeps_its_edges():
+    network = coarsely.load(Path(__file__).with_name("network_version_1.json"))
+    (edge,) = network.edges_
+    assert (edge.source, edge.target, edge.lag, edge.p_value) == ("x", "y", 1, 0.004)
+    assert edge.effective_transfer_entropy == 0.21131726784856594
+    assert (network.estimator, edge.measure, network.series_) == ("discrete", "discrete", [*"xyz"])
 
 
 def test_refusals(coupled):

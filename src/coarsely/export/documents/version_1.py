@@ -159,7 +159,10 @@ def _other(state: Json) -> Json:
         return {
             "kind": "network",
             "windows": state["n_windows_"],
-            "edges": _records(state["edges_"]),
+            "edges": [
+                {key.removesuffix("_transfer_entropy"): value for key, value in edge.items()}
+                for edge in _records(state["edges_"])
+            ],
         }
     if "n_windows_" in state:
         entropy = "self_entropy_" if "self_entropy_" in state else "transfer_entropy_"
