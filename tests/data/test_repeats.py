@@ -68,3 +68,11 @@ def test_a_public_trial_with_two_rows_for_each_patient():
     with found():
         selector = co.Chi2Selector().fit(colon[["id", "sex", "age", "nodes"]], colon["status"])
     assert selector.get_feature_names_out().tolist() == ["nodes"]
+
+
+def test_a_binner_keeps_no_name_of_even_a_few_patients():
+    frame, y = visits()
+    few = frame["patient_id"].str[1:].astype(int) < 30
+    with found():
+        binner = co.OptimalBinning().fit(frame[few], y[few])
+    assert not any(binner.bins_of("patient_id").groups)

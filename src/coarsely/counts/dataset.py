@@ -187,6 +187,8 @@ class Dataset(Rows):
             table, rows = np.ascontiguousarray(table[:, :-1]), table[:, -1]
         else:
             rows = table[:, 0] if self.target.task == "continuous" else table.sum(axis=1)
+        if j == self.weighting.unit:  # every patient is rare, however few they are
+            rows = np.zeros(len(rows))
         return KeyedCounts(counts.keys, table, rows=rows / self.weighting.group_effect_on(j))
 
     def _texts(self, columns: Iterable[int]) -> list[int]:

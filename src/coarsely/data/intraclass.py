@@ -29,7 +29,7 @@ def intraclass_correlations(
     groups = np.concatenate([own for own, _ in pieces])
     rows = _first_of_each(groups, each)
     groups = np.unique(groups[rows], return_inverse=True)[1]
-    if len(rows) - groups.max() <= _FEWEST_REPEATS:
+    if len(rows) - groups.max(initial=0) <= _FEWEST_REPEATS:
         return {}
     columns = {j: np.concatenate([own[j] for _, own in pieces])[rows] for j in pieces[0][1]}
     return {j: _correlation(values, groups) for j, values in columns.items()}

@@ -75,10 +75,16 @@ def _candidates(table: Table) -> Iterator[tuple[int, Ints, int]]:
         named, text = is_unit_name(table.schema.names[j]), table.categories.get(j)
         fewest = _FEWEST_UNITS if named else max(_FEWEST_UNITS, table.n_rows / _LARGEST_UNIT)
         if named or (text is not None and len(text.levels) >= fewest):
-            codes = unit_codes(table, j)
-            n_units = int(np.count_nonzero(np.bincount(codes)))
+            n_units = _count_units(table, j)
             if fewest <= n_units <= 0.95 * table.n_rows:
-                yield j, codes, n_units
+                yield j, unit_codes(table, j), n_units
+
+
+def _count_units(table: Table, j: int) -> int:
+    if j in table.categories:
+        return int(np.count_nonzero(np.bincount(unit_codes(table, j))))
+    values = np.sort(table.numbers.column(j))  # far quicker than numbering them
+    return 1 + int(np.count_nonzero(values[1:] != values[:-1]))
 
 
 def _marks_repeats(table: Table, outcome: Outcome, j: int, codes: Ints, size: float) -> bool:

@@ -155,7 +155,7 @@ def evaluate(
                 its.append(FoldScores(test, len(train), *np.split(scores, [len(test)])))
         latest = FoldAucs.of(own[done:], data)
         means.append(latest.mean)
-        if until_steady and _is_steady(means, latest):
+        if until_steady and _is_steady(means, latest, data):
             break
 
     found, by_length = FoldAucs.of(own, data), fold_aucs(paths)
@@ -217,16 +217,18 @@ def _interval(found: FoldAucs, data: Resampler) -> tuple[float, float]:
     Its AUC is then 0.5 if it is empty too. If it is not, only its training AUC bounds it.
     """
     low, high = found.interval()
-    if found.ranks.any(axis=1).all():
+    if not found.has_empty_models:
         return low, high
     rows = np.arange(len(data.origins))
     bound = float(fold_aucs([data.score(data.fit(rows), rows)])[0, 0])
     return min(low, bound), max(high, bound)
 
 
-def _is_steady(means: Sequence[float], latest: FoldAucs) -> bool:
+def _is_steady(means: Sequence[float], latest: FoldAucs, data: Resampler) -> bool:
     """A few rounds cannot show their own spread, so the models' instability foretells it."""
     foretold = float(np.sqrt(latest.instability * latest.one_pass))
+    if latest.has_empty_models:  # they agree, but other folds may choose something
+        foretold = max(foretold, data.chance_spread() / 2)
     if len(means) == 1:
         return foretold <= _STEADY
     spread = max(float(np.std(means, ddof=1)), foretold / 2)

@@ -94,6 +94,11 @@ class FoldAucs:
     def mean(self) -> float:
         return float(self.aucs.mean())
 
+    @property
+    def has_empty_models(self) -> bool:
+        """Whether some fold's model gives every row the same score."""
+        return not self.ranks.any(axis=1).all()
+
     @cached_property
     def by_group(self) -> Floats:
         return np.bincount(*map(np.concatenate, zip(*self.influences, strict=True)))
