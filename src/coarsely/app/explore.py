@@ -72,7 +72,8 @@ def screen(
 
     data = get_labelled(file, reading, target, drop or (), weight=weight, groups=groups)
     selector = Chi2Selector(alpha=alpha, correction=correction, test=test, weighting=weighting)
-    features, labels = data.features, data.labels
+    features = data.features
+    labels: Any = data.labels
     if order:
         features = features.map(partial(with_orders, orders=parse_orders(order)))
     if positive is not None or len(data.counts) == 2:

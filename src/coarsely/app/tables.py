@@ -161,7 +161,7 @@ def get_labelled(
     alone = alone.map(partial(_with_label, target=target))
     weights = alone.map(partial(weight_column, name=weight)) if weight else None
     units = alone.map(partial(complete_column, name=groups, option="--groups")) if groups else None
-    design = weights, False if independent else units
+    design: Any = weights, False if independent else units
     return Labelled(target, features, labels, counts, lengths, file.notation, *design)
 
 

@@ -87,7 +87,7 @@ def check_block(block: Block, rows: slice, schema: Schema, unused: Flags | bool 
     """Refuse gaps and infinities. An `unused` column may be wholly empty."""
     if not _is_usable(block.matrix[rows]):
         values = block.read(rows)
-        excused = unused & np.isnan(values).all(axis=1)
+        excused = np.asarray(unused & np.isnan(values).all(axis=1))
         for j, i in np.argwhere(~(np.abs(values) <= LARGEST) & ~excused[:, None])[:1]:
             _refuse(schema.names[block.columns[j]], rows.start + i, values[j, i])
 

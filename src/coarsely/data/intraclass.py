@@ -67,7 +67,7 @@ def _correlation(values: Array, groups: Ints) -> float:
 
 def _of_scores(centred: Floats, groups: Ints) -> float:
     within = centred - (np.bincount(groups, centred) / np.bincount(groups))[groups]
-    return _explained(within @ within, centred @ centred, groups)
+    return _explained(float(within @ within), float(centred @ centred), groups)
 
 
 def _explained(within: float, total: float, groups: Ints) -> float:

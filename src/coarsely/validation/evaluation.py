@@ -12,7 +12,7 @@ from coarsely.core.errors import InputError
 from coarsely.core.limits import MAX_REPEATS
 from coarsely.core.notebook import Shown, one_row
 from coarsely.core.progress import track
-from coarsely.core.types import Floats, Ints
+from coarsely.core.types import Array, Floats, Ints
 from coarsely.counts.auc import auc
 from coarsely.counts.dataset import spread_rows
 from coarsely.data.frames import library_of
@@ -250,9 +250,9 @@ def _pooled_risks(folds: Sequence[FoldScores], data: Resampler) -> Floats:
     return means[places]
 
 
-def _count(risks: Floats, events: Ints, weights: Floats) -> ScoreCounts:
+def _count(risks: Floats, events: Array, weights: Floats) -> ScoreCounts:
     distinct, places = np.unique(risks, return_inverse=True)
-    counts = np.bincount(2 * places + events, weights, 2 * len(distinct))
+    counts: Array = np.bincount(2 * places + events, weights, 2 * len(distinct))
     return ScoreCounts(distinct, counts.reshape(-1, 2))
 
 
@@ -274,7 +274,7 @@ def _calibration(risks: Floats, rows: Ints, shares: Floats, data: Resampler) -> 
             ends.append(end)
     bands, weights = np.searchsorted(ends[1:], reached)[places], shares * data.row_weights[rows]
     members = Members(data.units[rows], 2 * bands + data.labels.codes[rows], weights)
-    counts = np.bincount(members.cells, weights, 2 * len(ends)).reshape(-1, 2)
+    counts: Array = np.bincount(members.cells, weights, 2 * len(ends)).reshape(-1, 2)
     n_units = len(np.unique(members.groups))
     sample = Sample(np.arange(len(ends)), counts, counts, counts, counts, n_units, members)
     rates = [sample.event_rate(slice(k, k + 1)) for k in range(len(ends))]

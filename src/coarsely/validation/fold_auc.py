@@ -100,7 +100,7 @@ class FoldAucs:
         return not self.ranks.any(axis=1).all()
 
     @cached_property
-    def by_group(self) -> Floats:
+    def by_group(self) -> Array:
         return np.bincount(*map(np.concatenate, zip(*self.influences, strict=True)))
 
     @cached_property

@@ -128,7 +128,7 @@ class Resampler:
         folds = make_folds(splitter, self.X, codes, None if self.groups is None else units, copies)
         starts = copies.cumsum() - copies
 
-        def observations(rows: Ints) -> Ints:
+        def observations(rows: Ints) -> Any:
             n = copies[rows]
             return np.repeat(starts[rows] - n.cumsum() + n, n) + np.arange(n.sum())
 
@@ -229,7 +229,8 @@ def is_fold_count(cv: Any) -> bool:
 def _written_out(counts: Floats) -> Ints:
     ends = counts.cumsum()
     n = min(round(ends[-1]), max(len(counts), _MOST_COPIES))
-    return ends.searchsorted((np.arange(n) + 0.5) * (ends[-1] / n))
+    origins: Ints = ends.searchsorted((np.arange(n) + 0.5) * (ends[-1] / n))
+    return origins
 
 
 def take_rows(X: Any, rows: Ints) -> Any:
