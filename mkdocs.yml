@@ -18,6 +18,9 @@ nav:
       - calf.md
       - calf-text.md
       - cross-validation.md
+      - validation.md
+      - out-of-time.md
+      - external.md
       - flow.md
       - network.md
       - scale.md

@@ -6,7 +6,6 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from coarsely.core.text import aligned
-from coarsely.points.printing import risk_text
 from coarsely.validation.intervals import Estimate
 from coarsely.validation.risk_result import FIGURES, Figure, Validation
 from coarsely.validation.risk_validator import level_name
@@ -97,7 +96,7 @@ def cut_off_texts(scores: ScoreCounts) -> Texts:
     rates |= {"PPV": "ppv", "NPV": "npv"}
     return {
         **({"Total": _totals(shown["total"])} if "total" in shown else {}),
-        "Risk": list(map(risk_text, shown["risk"])),
+        "Risk": _texts(shown["risk"], ".2%"),
         **{title: _texts(shown[name], ".1%") for title, name in rates.items()},
         "Net benefit": _texts(shown["net_benefit"], ".4f"),
     }
