@@ -13,6 +13,7 @@ from benchmarks.tables import TABLES
 
 MODELS = {f"{n} rules": co.Scorecard(n) for n in (5, 10, 20)}
 MODELS |= {"Checklist of 10": co.Scorecard(10, 1), "`TableCalf`": co.TableCalf()}
+MODELS |= {"`WoeScorecard`": co.WoeScorecard()}
 
 
 def held_out_auc():

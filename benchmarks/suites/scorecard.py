@@ -69,6 +69,8 @@ def cases():
         )
         yield Case(name, ours, {"FasterRisk": fasterrisk(X, y)}, 50)
         yield Case(name, ours, {"optbinning": fitting(optbinning_card(X), X, y)}, 5)
+        woe, peer = fitting(co.WoeScorecard(), X, y), fitting(optbinning_card(X), X, y)
+        yield Case(f"Woe{name}", woe, {"optbinning": peer}, 10)
 
     X, y = table(250, 750)
     wide = pd.DataFrame(X).add_prefix("x")
@@ -86,6 +88,13 @@ def cases():
             fitting(co.Scorecard(rules), X, y),
             peer,
             note="the input is 400 MB",
+        )
+
+    frame = pd.DataFrame(X).add_prefix("x")
+    peer = {"optbinning": fitting(optbinning_card(frame), frame, y)}
+    for kind, rows in [("pandas", frame), ("polars", pl.from_pandas(frame)), ("NumPy", X)]:
+        yield Case(
+            f"WoeScorecard.fit, 1M x 50, {kind}", fitting(co.WoeScorecard(), rows, y), peer, 20
         )
 
     X, y = TABLES[0].load()

@@ -22,6 +22,8 @@ def test_from_edited_bins_to_scores_with_worded_reasons(command):
     result = command(f"{fit} --reason-codes codes.csv --out card")
     assert result.status == 0, result.err
     assert all(text in result.out for text in ("2 to < 6", "Std. error", "AUC"))
+    page = Path("card/report.html").read_text()
+    assert all(text in page for text in ("2 to &lt; 6", "Std. error", "Debt is high"))
     assert command("fit loans.csv --settings card/fit.toml --out again").status == 0
     assert Path("again/model.json").read_text() == Path("card/model.json").read_text()
 

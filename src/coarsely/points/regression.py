@@ -65,7 +65,8 @@ class RegressionTable:
         ]
         return _by_key(["column", "iv", "displaced_by", "why"], rows)
 
-    def __str__(self) -> str:
+    def as_text(self) -> tuple[list[Any], list[Any]]:
+        """Return the rows of both tables as they are printed, each under its titles."""
         kept = [("Column", "IV", "Coefficient", "Std. error", "VIF")]
         kept += [
             (name, _figure(iv, 3), _figure(value, 3), _figure(error, 3), _figure(vif, 2))
@@ -75,9 +76,13 @@ class RegressionTable:
             (name, _figure(iv, 3), why)
             for name, iv, _, why in zip(*self.excluded_columns().values(), strict=True)
         ]
+        return kept, [("Left out", "IV", "Why"), *left]
+
+    def __str__(self) -> str:
+        kept, (titles, *left) = self.as_text()
         if (n_more := len(left) - _MOST_LEFT_OUT) > 1:
             left[_MOST_LEFT_OUT:] = [(f"{n_more:,} more", "", "")]
-        parts = [aligned(kept, "<>>>>"), aligned([("Left out", "IV", "Why"), *left], "<><")]
+        parts = [aligned(kept, "<>>>>"), aligned([titles, *left], "<><")]
         return "\n\n".join(parts if left else parts[:1])
 
 

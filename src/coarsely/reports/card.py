@@ -8,6 +8,7 @@ import numpy as np
 
 from coarsely.data.outcome import Target
 from coarsely.data.schema import shown_name
+from coarsely.points.by_column import column_card
 from coarsely.points.model import PointsModel
 from coarsely.points.printing import (
     FALLBACK_HEADING,
@@ -17,6 +18,7 @@ from coarsely.points.printing import (
     printed_totals,
     risk_text,
 )
+from coarsely.points.regression import RegressionTable
 from coarsely.points.training import Training
 from coarsely.reports.bins import bin_rows, joined_by_rules
 from coarsely.reports.form import card_form
@@ -52,6 +54,8 @@ def model_parts(frozen: Frozen, origin: Origin) -> tuple[str, dict[str, Any]]:
     if model.is_card:
         template, kind, parts = "card.html", "Scorecard", _card_parts(model, training, origin)
         length, noun = sum(not rule.fallback for rule in model.rules), "rule"
+        if training and training.regression:
+            kind, length, noun = "WoE scorecard", len(model.columns), "column"
     elif model.words is not None:
         template, kind, parts = "words.html", "Word list", {"words": map(astuple, model.words)}
         length, noun = len(model.words), "word"
@@ -96,7 +100,9 @@ def _card_parts(model: PointsModel, training: Training | None, origin: Origin) -
         "form": card_form(model),
         "risks": [(total, risk, risk_text(risk)) for total, risk in risks],
         "has_every_total": high - low < _MOST_TOTALS,
+        "by_column": column_card(model),
         "training": training,
+        "regression": training and training.regression and _regression_parts(training.regression),
         "columns": _binned_columns(model, training) if training else [],
         "left_out": _left_out(training, origin.dropped) if training else {},
     }
@@ -104,16 +110,28 @@ def _card_parts(model: PointsModel, training: Training | None, origin: Origin) -
 
 def _binned_columns(model: PointsModel, training: Training) -> list[dict[str, Any]]:
     columns = []
+    weighed = (
+        {c.column: c.bins for c in training.regression.coefficients} if training.regression else {}
+    )
     for j, fine in training.bins.items():
-        bins = joined_by_rules(model, j, fine)
+        bins = weighed.get(model.schema.names[j]) or joined_by_rules(model, j, fine)
         rows = bin_rows(bins, _TWO_CLASSES, points=model.points_in(j, bins))
         seen = [row for row in rows if row["count"]]
         columns.append({"name": shown_name(model.schema.names[j]), "bins": seen})
     return columns
 
 
+def _regression_parts(table: RegressionTable) -> dict[str, dict[str, list[str]]]:
+    """Return the coefficients and the columns left out, each as columns by their titles."""
+    return {
+        key: {title: list(cells) for title, *cells in zip(*rows, strict=True)}
+        for key, rows in zip(("kept", "left_out"), table.as_text(), strict=True)
+    }
+
+
 def _left_out(training: Training, dropped: Sequence[str]) -> dict[str, list[str]]:
     names: dict[str, list[str]] = {}
-    for name, why in [*training.left_out.items(), *((n, "left out with --drop") for n in dropped)]:
+    listed = {} if training.regression else training.left_out  # a regression has its own table
+    for name, why in [*listed.items(), *((n, "left out with --drop") for n in dropped)]:
         names.setdefault(why, []).append(shown_name(name))
     return names
