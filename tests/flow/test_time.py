@@ -36,6 +36,8 @@ TIMES = {
     "month and day": {"Month": SUMMER.month, "Day": SUMMER.day},
     "years": {"year": 1950 + np.arange(N)},
     "seconds": {"time_s": np.arange(N) / 250},
+    "durations": {"elapsed": HOURS - HOURS[0]},
+    "steps": {"step": np.arange(N)},
     "epoch": {"timestamp": 1_600_000_000 + 60 * np.arange(N)},
 }
 
@@ -54,9 +56,7 @@ def test_any_time_orders_the_rows(rng, kind):
             assert recording.values(0).tolist() == values.tolist()
             assert recording.series_columns == [0]
     gapped = Recording(frame.drop(range(20, 60, 4))).values(0)
-    if kind != "day first":
-        assert np.isnan(gapped[20::4]).all() or kind == "yyyymmdd"
-    assert np.isnan(gapped).any()
+    assert np.isnan(gapped).sum() == 10 + (kind in ("day first", "yyyymmdd"))  # and the holiday
 
 
 def test_pairs_and_scans_follow_the_time(coupled):

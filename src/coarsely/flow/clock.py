@@ -16,6 +16,7 @@ from coarsely.data.columns import as_days, read_column, stored_kind
 Columns: TypeAlias = Mapping[Name, Any]
 """Narwhals series, by name."""
 
+INDEX = "the index"
 _TIME = r"t|ts|time|times|timestamp|\w*date|datetime|dt|epoch|period|wave|visit"
 _PARTS = {
     "year": r"year|yr|yyyy",
@@ -28,8 +29,8 @@ _PARTS = {
     "second": r"second",
 }
 _CALENDAR = "|".join([*_PARTS.values(), "weekday|dayofweek"])
-_UNITS = r"years|months|weeks|days|hours|minutes|seconds"
-_COUNTER = r"index|idx|id|row|rownames?|sample|step|frame|tick|obs|ms|sec"
+_UNITS = r"years|months|weeks|days|hours|minutes|seconds|sec|ms|step|frame|tick"
+_COUNTER = r"index|idx|id|row|rownames?|sample|obs"
 _MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]
 _YEAR = r"(?P<year>[12]\d{3})"
 _PERIODS = [
@@ -79,9 +80,13 @@ def find_clock(columns: Columns) -> Clock | None:
         if runs_one_way(clock.times):
             return clock
     for name, column in columns.items():
-        clock = _counted(column, name) if says(name, f"{_TIME}|{_CALENDAR}|{_UNITS}") else None
+        is_named = says(name, f"{_TIME}|{_CALENDAR}|{_UNITS}") or name == INDEX
+        clock = _counted(column, name) if is_named or column.dtype == nw.Duration else None
+        if clock is None:
+            continue
         # The number of a month or an hour starts again, and so cannot order the rows.
-        if clock and (runs_one_way(clock.times) or says(name, f"{_TIME}|year|day|week")):
+        may_repeat = says(name, f"{_TIME}|year|day|week") or runs_one_way(clock.times)
+        if may_repeat or len(np.unique(clock.times)) == len(clock.times):
             return clock._replace(is_certain=False)
     return None
 

@@ -13,7 +13,7 @@ from coarsely.data.categories import factorize
 from coarsely.data.columns import read_column, stored_kind
 from coarsely.data.schema import find_column
 from coarsely.data.table import Source
-from coarsely.flow.clock import Clock, Columns, find_clock, named_clock, runs_one_way
+from coarsely.flow.clock import INDEX, Clock, Columns, find_clock, named_clock, runs_one_way
 from coarsely.flow.timeline import Timeline, lay_out
 
 
@@ -69,7 +69,7 @@ def _index_of(source: Source) -> dict[Name, Any]:
     index = nw.maybe_get_index(source.data)
     if index is None or (index.names == [None] and index.dtype.kind in "iu"):
         return {}
-    unnamed = ["the index"] if index.nlevels == 1 else [f"index {i}" for i in range(index.nlevels)]
+    unnamed = [INDEX] if index.nlevels == 1 else [f"index {i}" for i in range(index.nlevels)]
     return {
         unnamed[i] if name is None else str(name): nw.from_native(
             index.get_level_values(i).to_series(range(len(index))), series_only=True
