@@ -143,6 +143,23 @@ def test_unknown_values_do_not_earn_the_best_points(unknown):
         )
 
 
+@pytest.mark.parametrize("worst_is_rare", [True, False])
+def test_a_rare_grade_never_scores_better_than_its_place_and_the_average(worst_is_rare):
+    ranks = np.arange(4).repeat([500, 500, 500, 5])
+    rates = np.array([0.1, 0.3, 0.6, 0.7])[:: 1 if worst_is_rare else -1]
+    grades = pl.DataFrame({"grade": np.array(list("ABCD"))[ranks]})
+    card = co.WoeScorecard().fit(grades, np.random.default_rng(0).random(1505) < rates[ranks])
+    third, rare = card.points(pl.DataFrame({"grade": ["C", "D"]}))
+    assert rare == pytest.approx(min(third, card.points(grades).mean()), abs=1)
+
+
+def test_cuts_through_noise_do_not_hide_a_special_value():
+    rng = np.random.default_rng(0)
+    x = np.append(rng.random(2700), np.full(300, -9))[:, None]
+    y = np.append(rng.random(2700) < 0.3, np.arange(300) < 135)
+    assert co.WoeScorecard(co.TreeBinning(4, special_values=[-9])).fit(x, y).used_columns_ == [0]
+
+
 def test_noise_gets_no_card():
     n_cards = 0
     for seed in range(60):

@@ -93,8 +93,8 @@ def code_by_bins(
     effect, is_searched = data.weighting.design_effect, binner.method().choose is not None
     columns = {}
     for j, bins in chosen.items():
-        if isinstance(bins, CategoryBins) and (unlisted_alone or not bins.order):
-            bins = _with_rare_pool_alone(bins, fine[j], effect)
+        if isinstance(bins, CategoryBins):
+            bins = _with_rare_pool_alone(bins, fine[j], effect, always=unlisted_alone)
         places, counts = slots_within(fine[j], bins), np.zeros((len(bins.counts), 2))
         np.add.at(counts, places, fine[j].counts)
         freedom = _freedom(bins, looks.get(j)) if is_searched else 0
@@ -157,10 +157,18 @@ def _finer(bins: ColumnBins, look: _Look | None) -> ColumnBins:
     )
 
 
-def _with_rare_pool_alone(bins: CategoryBins, fine: ColumnBins, effect: float) -> CategoryBins:
-    """A handful of rows in rare levels must not decide what every new level earns."""
+def _with_rare_pool_alone(
+    bins: CategoryBins, fine: ColumnBins, effect: float, *, always: bool
+) -> CategoryBins:
+    """A handful of rows in rare levels must not decide what every new level earns.
+
+    In an order they stay with neighbours of high risk, or the worst grade would score as average.
+    """
     assert isinstance(fine, CategoryBins)
     if not (bins.groups[bins.other] and unknown_slots(fine, effect)[fine.other]):
+        return bins
+    own, every = fine.counts[fine.slot_of[bins.groups[bins.other][0]]], fine.counts.sum(axis=0)
+    if bins.order and not always and own[1] * every[0] > own[0] * every[1]:
         return bins
     n = bins.n_bins
     joined = tuple((slot + 1, host + (host >= n)) for slot, host in bins.joined)

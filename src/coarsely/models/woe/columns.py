@@ -67,16 +67,20 @@ class WoeColumn:
     def log_p(self) -> float:
         """The logarithm of the p-value for no relation to the target.
 
-        It is from the likelihood-ratio test of the bins. For numbers, it is twice the lower of that
-        and of a test for trend, which loses nothing to the search for cuts.
+        It is from the likelihood-ratio test of the bins. Numbers also get two tests that lose
+        nothing to the search for cuts: for a trend, and of the special and missing values against
+        the rest. The lowest p-value is multiplied by the number of tests.
         """
         table = self._table / self.design_effect
-        statistic = 2 * float(xlogy(table, table / (expected_counts(table) + 1e-300)).sum())
-        log_p = log_tail(max(statistic, 0), max(self.freedom, 0) + len(table) - 1)
-        if not isinstance(self.bins, NumberBins) or self.bins.n_bins < 3:
-            return log_p
-        trend = _trend_statistic(self.fine.counts[: self.fine.n_bins] / self.design_effect)
-        return math.log(2) + min(log_p, log_tail(trend, 1))
+        tests = [_log_p(table, self.freedom)]
+        if isinstance(self.bins, NumberBins) and (n := self.bins.n_bins) > 1:
+            trend = _trend_statistic(self.fine.counts[: self.fine.n_bins] / self.design_effect)
+            tests += [log_tail(trend, 1)] * (self.freedom > 0 or n > 2)
+            counts = self.bins.counts * self.known[:, None] / self.design_effect
+            apart = np.add.reduceat(counts, [0, *range(n, len(counts))])
+            if len(apart := apart[apart.any(axis=1)]) > 1:
+                tests.append(_log_p(apart, 0))
+        return min(tests) + math.log(len(tests))
 
     @cached_property
     def _evidence(self) -> tuple[Floats, Floats]:
@@ -87,6 +91,11 @@ class WoeColumn:
         table = np.zeros(self.bins.counts.shape)
         np.add.at(table, host_slots(self.bins), self.bins.counts * self.known[:, None])
         return table[table.any(axis=1)]
+
+
+def _log_p(table: Floats, spent: int) -> float:
+    statistic = 2 * float(xlogy(table, table / (expected_counts(table) + 1e-300)).sum())
+    return log_tail(max(statistic, 0), max(spent, 0) + len(table) - 1)
 
 
 def _trend_statistic(table: Floats) -> float:
