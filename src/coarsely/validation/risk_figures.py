@@ -10,7 +10,7 @@ from coarsely.core.types import Floats
 from coarsely.models.newton import fit_logistic
 from coarsely.validation.intervals import IS_EVENT, Estimate, Sample
 
-_LUCK = 0.6  # set by simulation, on noise and on rare events
+_LUCK = 0.5  # set by simulation, on noise
 
 
 def risk_figures(sample: Sample, log_odds: Floats) -> dict[str, Estimate]:
@@ -68,7 +68,7 @@ def _auc(sample: Sample) -> Estimate:
 
 
 def _ks(sample: Sample) -> Estimate:
-    """The interval is Newcombe's for a difference of two shares, moved down.
+    """The interval is Newcombe's for a difference of two shares, and reaches further down.
 
     The widest of many gaps is too wide by luck. `_LUCK` is that excess, as a part of what chance
     moves the gap across the cut-offs that might be the best.
@@ -85,7 +85,7 @@ def _ks(sample: Sample) -> Estimate:
         return Estimate(ks)
     first, last = np.flatnonzero(gaps >= ks - down)[[0, -1]]
     luck = math.sqrt(((below[last] - below[first]) / list(map(sample.size, classes))).sum()) * _LUCK
-    return Estimate(ks, max(ks - down - luck, 0.0), min(ks + max(up - luck / 2, up / 2), 1.0))
+    return Estimate(ks, max(ks - down - luck, 0.0), min(ks + up, 1.0))
 
 
 def _brier(sample: Sample, risks: Floats) -> Estimate:
