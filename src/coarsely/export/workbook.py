@@ -13,6 +13,7 @@ import xlsxwriter
 
 from coarsely.binning.tables import bin_table, slots_in_use
 from coarsely.core.errors import InputError
+from coarsely.core.types import Array
 from coarsely.data.outcome import Target
 from coarsely.export.exported import exported, input_names
 from coarsely.files.writing import write_files
@@ -65,7 +66,9 @@ def _sheets(fitted: Fitted) -> dict[str, Sheet]:
         }
         sheets |= {"Bins": _bins(model, training)} if training else {}
         low, high = model.lowest_and_highest
-        totals = np.arange(low, high + 1) if high - low < _MOST_TOTALS else printed_totals(model)
+        totals: Array = (
+            np.arange(low, high + 1) if high - low < _MOST_TOTALS else printed_totals(model)
+        )
         notes = [MISSING_NOTE, *card_notes(model, training)]
     else:
         terms = model.terms or ()
@@ -88,7 +91,7 @@ def _sheets(fitted: Fitted) -> dict[str, Sheet]:
     }
 
 
-def _predictions(model: PointsModel, totals: Any) -> tuple[Sheet, str]:
+def _predictions(model: PointsModel, totals: Array) -> tuple[Sheet, str]:
     """The link: what it predicts at these totals, and its formula in words."""
     log_odds = f"{model.link.slope!r} * total + {model.link.intercept!r}"
     formula = f"The risk of {model.event} is 1 / (1 + exp(-({log_odds})))."

@@ -75,6 +75,8 @@ class Postgres:
         columns = ", ".join(f"{quoted(n)} {self.type_of(t)}" for n, t in frame.schema.items())
         values = ", ".join(f"({', '.join(map(literal, row))})" for row in frame.rows())
         script = f"""SET TimeZone = '{ZONE}';
+            CREATE COLLATION IF NOT EXISTS any_case
+                (provider = icu, locale = 'und-u-ks-level2', deterministic = false);
             CREATE TEMPORARY TABLE {quoted(table)} ({columns});
             INSERT INTO {quoted(table)} VALUES {values};
             SELECT json_agg(result) FROM ({query}) AS result;"""

@@ -37,7 +37,18 @@ from tests.export.tables import NAME, ODD, X, Y, awkward_rows, card_rows, refusi
 BINNERS = [name for name in coarsely.__all__ if name.endswith("Binning") and name[:6] != "Manual"]
 
 
+def storable(database, frame):
+    """MySQL has no infinity."""
+    floats = pl.selectors.float()
+    return (
+        frame.with_columns(floats.replace([np.inf, -np.inf], None))
+        if database.dialect == "mysql"
+        else frame
+    )
+
+
 def assert_scores(database, model, frame):
+    frame = storable(database, frame)
     score, probability = zip(
         *database.run(to_sql(model, dialect=database.dialect), frame), strict=True
     )
@@ -46,6 +57,7 @@ def assert_scores(database, model, frame):
 
 
 def assert_bins(database, binner, frame):
+    frame = storable(database, frame)
     rows = database.run(to_sql(binner, dialect=database.dialect), frame)
     assert list(map(list, rows)) == binner.transform(frame).tolist()
 
@@ -105,12 +117,50 @@ def test_cuts_of_any_length_and_size_are_read_exactly(database):
         (["1", "2", "30", "2.5"], pl.Series([1.0, 2.5, np.nan], dtype=pl.Float32)),
         (["1", "2", "30", "other"], pl.Series(["1", "1.0", "nan", "other", None])),
         (["True", "False"], pl.Series([True, False, None])),
+        (["yes", "no"], pl.Series([True, False, None])),
+        (["yes", "no"], pl.Series([1.0, 0.0, np.nan])),
+        (["1", "2.5", "20000000"], pl.Series([1.0, 2e7, 3e7])),
+        (["1", "2.5", "30"], pl.Series(["1", "2.5", "30", "3", None]).cast(pl.Decimal(10, 2))),
+        (
+            ["2.5", "2.50", "1.0.0", "1"],
+            pl.Series(["2.50", "2.500", "1.0.0", "1.0", "1..0", "1.0.00"]),
+        ),
+        (
+            ["rent", "Aa", "AA"],
+            pl.Series(["RENT  ", "\u00a0Rent\r", "rEnt", "aa", "Aa", "AA", " NA"]),
+        ),
         (["True", "False"], pl.Series(["True", "true", "1", "False"])),
     ],
 )
 def test_categories_match_however_they_are_stored(database, fitted, stored):
     binner = ManualBinning(bin_edges={"x": [[level] for level in fitted]})
     assert_bins(database, binner.fit(pl.DataFrame({"x": fitted * 30})), pl.DataFrame({"x": stored}))
+
+
+def test_a_decimal_on_a_cut(database):
+    texts = [f"{value:.12f}" for value in np.random.default_rng(0).lognormal(5, 5, 100)]
+    frame = pl.DataFrame({"x": texts}).cast(pl.Decimal(38, 12))
+    cuts = np.unique([[float(text), np.nextafter(float(text), np.inf)] for text in texts])
+    binner = ManualBinning(bin_edges={"x": [None, *cuts, None]}).fit(frame)
+    assert_bins(
+        database, binner, frame.cast(str).cast(float) if database.dialect == "sqlite" else frame
+    )
+
+
+def test_a_collation_that_ignores_letter_case(database):
+    frame = pl.DataFrame({"x": ["Aa", "AA", "aa"]})
+    binner = ManualBinning(bin_edges={"x": [["Aa"], ["AA"]]}).fit(frame)
+    collation = {
+        "duckdb": "NOCASE",
+        "sqlite": "NOCASE",
+        "spark": "UTF8_LCASE",
+        "postgres": "any_case",
+    }
+    if database.dialect not in collation:
+        pytest.skip("this is its default, or it has none")
+    query = to_sql(binner, "blind", database.dialect).removeprefix("WITH ")
+    blind = f"WITH blind AS (SELECT x COLLATE {collation[database.dialect]} AS x FROM applicants),"
+    assert list(map(list, database.run(blind + query, frame))) == binner.transform(frame).tolist()
 
 
 def test_a_level_with_a_nul(database):
@@ -122,6 +172,8 @@ def test_a_level_with_a_nul(database):
 @pytest.mark.parametrize("zone", [None, "Asia/Kolkata"])
 @pytest.mark.parametrize("year", [1931, 2024, 9000])
 def test_timestamps_to_the_microsecond(database, year, zone):
+    if year != 2024 and (database.dialect, zone) == ("mysql", "Asia/Kolkata"):
+        pytest.skip("its TIMESTAMP cannot hold that year")
     ticks = [dt.datetime(year, 6, 1) + dt.timedelta(microseconds=k) for k in range(-150, 150)]
     moments = pl.Series("t", ticks)
     if zone:
@@ -152,7 +204,7 @@ def test_calf_gives_pythons_sum_to_the_last_bit(database, model):
     assert len(model.fit(frame, whole["y"]).weights_) >= 3
     assert_scores(database, model, frame)
     assert_scores(database, model, frame[:2].with_columns(amount=pl.Series([-1e50, 1e50])))
-    refused = frame[:3].with_columns(amount=pl.Series([None, np.nan, np.inf]))
+    refused = storable(database, frame[:3].with_columns(amount=pl.Series([None, np.nan, np.inf])))
     assert database.run(to_sql(model, dialect=database.dialect), refused) == [(None, None)] * 3
 
 
@@ -217,7 +269,7 @@ def test_dots_part_a_schema_from_its_table(card):
 
 
 def test_a_column_that_the_table_lacks_is_an_error(database, card):
-    with pytest.raises((duckdb.Error, sqlite3.Error, AssertionError), match="branch"):
+    with pytest.raises(Exception, match="branch"):
         database.run(to_sql(card, dialect=database.dialect), X[:5].drop("branch"))
 
 

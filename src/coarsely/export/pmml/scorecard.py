@@ -29,7 +29,7 @@ def characteristics(model: PointsModel, fields: Fields) -> Element:
         for condition in model.refused:
             if model.schema.position(condition.column) == j:
                 taken &= ~condition.holds(column.bins)
-        results = np.where(taken, model.slot_points[j].astype(object), None).tolist()
+        results = np.ma.masked_array(model.slot_points[j], ~taken).tolist()
         attributes = [
             (test, points) for test, points in column.tests(results) if points is not None
         ]

@@ -104,7 +104,8 @@ class _Source:
         found = {}
         for j in self._model.columns:
             if self._schema.kinds[j] == "category":
-                levels, lines = self._schema.levels.get(self._schema.names[j], Levels(())), {}
+                levels = self._schema.levels.get(self._schema.names[j], Levels(()))
+                lines: dict[str | None, list[str]] = {}
                 for text, level in levels.readings(self._schema.notation.missing).items():
                     lines.setdefault(level, []).append(f"{text!r}: {level!r},")
                 found[repr(self._names[j])] = [

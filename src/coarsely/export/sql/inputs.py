@@ -167,13 +167,20 @@ class Inputs:
         query, dialect = self._query, self._query.dialect
         if dialect.is_float is None:
             return []
-        number = stored if dialect.name == "sqlite" else query.fill(dialect.text, stored)
-        number = query.fill(dialect.number, number)
+        printed = query.double(query.fill(dialect.text, stored))
+        number = stored if dialect.name == "sqlite" else printed
         amounts = filter(is_amount, readings)
         texts = [text for text in amounts if repr(float(text)).removesuffix(".0") == text]
         found = [(query.number(float(text)), query.text(text)) for text in texts]
         unlisted = query.text("?" * (1 + max(text.count("?") for text in readings)))
-        named = case([(f"{number} IS NOT NULL", case(found, unlisted, of=number))])
+        named = case(
+            [
+                (
+                    f"{query.fill(dialect.number, stored)} IS NOT NULL",
+                    case(found, unlisted, of=number),
+                )
+            ]
+        )
         return [(query.fill(dialect.is_float, stored), named)]
 
     def _without_zeros(self, text: str) -> str:

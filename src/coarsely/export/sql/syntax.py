@@ -36,7 +36,6 @@ class Syntax:
         kinds = ("double", "text", "timestamp")
         self._types = {kind: self.written(exp.DataType.build(kind)) for kind in kinds}
         self._types |= {"double": "BINARY_DOUBLE"} if dialect.name == "oracle" else {}
-        self._types |= {"double": "DOUBLE"} if dialect.name == "mysql" else {}
 
     def written(self, tree: exp.Expr) -> str:
         return self._generator.generate(tree, copy=False)
