@@ -135,6 +135,7 @@ _MYSQL = Dialect(
     is_single="CAST(CAST({x} AS CHAR) AS DOUBLE) <> CAST({x} AS DOUBLE)",
     matches="REGEXP_LIKE({x}, {pattern})",
     infinity=None,
+    fence="LIMIT 18446744073709551615",
     hint="/*+ SET_VAR(time_zone = '+00:00') */",
     any_case=True,
 )
