@@ -29,6 +29,7 @@ nav:
       - files.md
       - report.md
       - sql.md
+      - exports.md
       - model-file.md
   - Reference:
       - api.md

@@ -14,13 +14,13 @@ from tests.export.runners import pmml_results, python_score
 from tests.export.sql.engines import SQLite
 from tests.saved_tables import make_case
 
-N_CASES = int(os.environ.get("COARSELY_ONE_ANSWER_CASES", "6"))
+N_CASES = int(os.environ.get("COARSELY_ONE_ANSWER_CASES", "5"))
 
 
 @pytest.fixture(scope="module", params=range(N_CASES))
 def case(request, tmp_path_factory):
     seed = request.param
-    options = ["--model", "calf"] if seed % 4 == 3 else ["--max-rules", "14"]
+    options = [["--max-rules", "14"], ["--model", "woe"], ["--model", "calf"]][seed % 3]
     case = make_case(seed, tmp_path_factory.mktemp("case"), *options)
     assert len(case.model.model_.columns) >= 6
     return case

@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 
 from coarsely import Rule
+from coarsely.points.wording import Reason
 
 ODD = [
     "it's",
@@ -89,8 +90,15 @@ def card_rows(card):
 
 def with_joint_rules(card):
     lines = {"amount < 0.5 and branch != 7": 3, "amount >= 0 and opened is missing": -2}
+    lines |= {"branch = 14 and amount >= -1": 2}
     joint = [Rule.parse(text, card.schema, points) for text, points in lines.items()]
     return replace(card, rules=(*card.rules, *joint))
+
+
+def with_wording(card):
+    return replace(
+        card, reason_codes={"amount": Reason("07", "It's <low>"), NAME: Reason("07", "Home")}
+    )
 
 
 def refusing(card, line):

@@ -2,29 +2,31 @@
 
 import re
 from bisect import bisect_left
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
-from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils.validation import check_is_fitted
 
 from coarsely.core.errors import InputError
-from coarsely.core.types import MICROSECONDS_PER_DAY
+from coarsely.core.types import MICROSECONDS_PER_DAY, Ints
 from coarsely.data.schema import Schema
 from coarsely.points.model import PointsModel
-from coarsely.points.training import Fitted, as_fitted
-from coarsely.validation.resampling import pipeline_steps
+from coarsely.points.reasons import baseline
+from coarsely.points.rules import Rule
+from coarsely.points.training import Fitted
+from coarsely.points.wording import Reason
+from coarsely.validation.frozen import Frozen
 
 _LONGEST_STEM = 30
 
 
 def exported(obj: Any, target: str) -> Fitted:
     """Return the model in `obj`, with a scaler that stands before it folded into its terms."""
-    *earlier, last = (pipeline_steps(obj) if isinstance(obj, Pipeline) else []) or [obj]
-    fitted = as_fitted(last, target)
+    model, training, earlier = Frozen.of(obj, target)
+    fitted = Fitted(model, training)
     if fitted.model.words is not None:
         raise InputError(
             f"There is no {target} for a model of text, which must split words exactly as Python "
@@ -33,6 +35,63 @@ def exported(obj: Any, target: str) -> Fitted:
     for step in reversed(earlier):
         fitted = Fitted(_behind(step, fitted.model, target))
     return fitted
+
+
+class Part(NamedTuple):
+    """What can be a reason for a card's score: a column, or the rules on a pair of columns.
+
+    Attributes:
+        name: What a reason calls it.
+        columns: The position of its column, or those of the pair.
+        rules: The rules that give its points.
+        baseline: The points that its loss is measured against.
+        wording: The owner's code and text for it, if any.
+    """
+
+    name: str
+    columns: tuple[int, ...]
+    rules: Sequence[Rule]
+    baseline: int
+    wording: Reason | None = None
+
+
+def card_parts(model: PointsModel) -> list[Part]:
+    """List the parts whose points add up to the total. In a tie, the earlier is the reason."""
+    names, parts = input_names(model.schema), []
+    for j in model.columns:
+        name = model.schema.names[j]
+        rules = [rule for rule in model.rules if rule.column == name and not rule.conditions[1:]]
+        parts.append(Part(names[j], (j,), rules, baseline(model, j), model.reason_codes.get(name)))
+    return parts + [Part(*joint) for joint in joint_reasons(model)]
+
+
+def pair_points(model: PointsModel, columns: Sequence[int], rules: Iterable[Rule]) -> Ints:
+    """Return the points of some rules, for each slot of one column and each slot of another."""
+    first, last = (model.bins[j] for j in (columns[0], columns[-1]))
+    table = np.zeros((len(first.counts), len(last.counts)), np.int64)
+    for rule in rules:
+        one, other = sorted(
+            rule.conditions, key=lambda each: model.schema.position(each.column) != columns[0]
+        )
+        table += rule.points * np.outer(one.holds(first), other.holds(last))
+    return table
+
+
+def joint_reasons(model: PointsModel) -> list[tuple[str, tuple[int, ...], list[Rule], int]]:
+    groups: dict[tuple[int, ...], list[Rule]] = {}
+    for rule in model.joint_rules:
+        used = (model.schema.position(each.column) for each in rule.conditions)
+        groups.setdefault(tuple(sorted(used, key=model.columns.index)), []).append(rule)
+    names, way = input_names(model.schema), model.direction
+    return [
+        (
+            " and ".join(names[j] for j in pair),
+            pair,
+            rules,
+            way * int((way * pair_points(model, pair, rules)).min()),
+        )
+        for pair, rules in groups.items()
+    ]
 
 
 def input_names(schema: Schema) -> list[str]:

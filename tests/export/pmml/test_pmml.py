@@ -12,7 +12,7 @@ from coarsely import Calf, InputError, Scorecard, StandardizedCalf, TextCalf, to
 from coarsely.data.schema import Notation
 from coarsely.points.reasons import find_reasons
 from tests.export.runners import pmml_results
-from tests.export.tables import X, Y, card_rows, refusing, with_joint_rules
+from tests.export.tables import X, Y, card_rows, refusing, with_joint_rules, with_wording
 
 TABLE = X.rename({"score": "flag"})
 
@@ -31,9 +31,12 @@ def assert_scores(model, rows):
 
 @pytest.mark.parametrize("pdo", [None, 20])
 def test_a_card_gives_pythons_points_and_reasons(pdo):
-    card = Scorecard(25, special_values=[-999], pdo=pdo).fit(TABLE, Y).model_
+    card = with_wording(Scorecard(25, special_values=[-999], pdo=pdo).fit(TABLE, Y).model_)
     assert len(card.columns) == X.width
-    rows, names = card_rows(card), [f"reason_{rank}" for rank in (1, 2, 3, 4)]
+    rows, names = (
+        card_rows(card),
+        [f"reason_{k}{end}" for k in "1234" for end in ("", "_code", "_text")],
+    )
     found = assert_scores(card, rows)
     expected = find_reasons(card, rows, 4).select(names)
     assert expected["reason_4"].has_nulls()

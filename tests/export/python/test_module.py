@@ -14,7 +14,7 @@ from sklearn.preprocessing import StandardScaler
 from coarsely import Calf, InputError, Scorecard, StandardizedCalf, to_python
 from coarsely.points.reasons import find_reasons
 from tests.export.runners import python_score
-from tests.export.tables import X, Y, card_rows, refusing, with_joint_rules
+from tests.export.tables import X, Y, card_rows, refusing, with_joint_rules, with_wording
 from tests.export.written import CASES, card_for
 
 
@@ -39,12 +39,14 @@ def card():
 
 @pytest.mark.parametrize("pdo", [None, 20])
 def test_a_card_gives_the_librarys_points_and_reasons(pdo):
-    card = Scorecard(25, special_values=[-999], pdo=pdo).fit(X, Y).model_
+    card = with_wording(Scorecard(25, special_values=[-999], pdo=pdo).fit(X, Y).model_)
     rows = card_rows(card)
-    expected = find_reasons(card, rows, X.width).select(pl.col(r"^reason_\d+(_points)?$"))
+    expected = find_reasons(card, rows, 10).select(pl.exclude("^.*_value$"))
     for result, reasons in zip(assert_scores(card, rows), expected.rows(), strict=True):
-        listed = [(reason["column"], reason["points"]) for reason in result["reasons"]]
-        assert listed == [pair for pair in zip(reasons[::2], reasons[1::2], strict=True) if pair[1]]
+        listed = [
+            tuple(map(each.get, ["column", "points", "code", "text"])) for each in result["reasons"]
+        ]
+        assert listed == [reasons[k : k + 4] for k in range(0, 40, 4) if reasons[k]]
 
 
 def test_rows_of_pandas(card):

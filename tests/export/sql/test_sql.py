@@ -32,7 +32,18 @@ from coarsely.app.main import run
 from coarsely.binning.encodings import ENCODINGS
 from coarsely.data.schema import Notation
 from coarsely.export.sql.dialects import NAMES
-from tests.export.tables import NAME, ODD, X, Y, awkward_rows, card_rows, refusing, with_joint_rules
+from coarsely.points.reasons import find_reasons
+from tests.export.tables import (
+    NAME,
+    ODD,
+    X,
+    Y,
+    awkward_rows,
+    card_rows,
+    refusing,
+    with_joint_rules,
+    with_wording,
+)
 
 BINNERS = [name for name in coarsely.__all__ if name.endswith("Binning") and name[:6] != "Manual"]
 
@@ -228,8 +239,8 @@ def test_calf_behind_a_scaler(database, scaler):
 
 @pytest.mark.parametrize("pdo", [None, 20])
 def test_reasons(database, pdo):
-    card, rows = Scorecard(12, pdo=pdo).fit(X, Y), X[:200]
-    expected = card.reasons(rows, 8).select(pl.col(r"^reason_\d+(_points)?$"))
+    card, rows = with_wording(Scorecard(12, pdo=pdo).fit(X, Y).model_), X[:200]
+    expected = find_reasons(card, rows, 8).select(pl.exclude("^.*_value$"))
     found = database.run(to_sql(card, dialect=database.dialect, reasons=8), rows)
     assert [row[2:] for row in found] == expected.rows()
 

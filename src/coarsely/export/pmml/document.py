@@ -6,8 +6,8 @@ from xml.etree.ElementTree import Element
 
 from coarsely.core.errors import InputError
 from coarsely.data.finite import LARGEST
-from coarsely.export.exported import exported
-from coarsely.export.pmml.elements import apply, as_text, element, field
+from coarsely.export.exported import card_parts, exported
+from coarsely.export.pmml.elements import apply, as_text, element, field, looked_up
 from coarsely.export.pmml.fields import Fields
 from coarsely.export.pmml.scorecard import characteristics
 from coarsely.points.model import PointsModel
@@ -81,7 +81,7 @@ def _predictions(model: PointsModel) -> dict[str, Element]:
 
 def _outputs(model: PointsModel) -> list[Element]:
     def output(name: str, feature: str, *expression: Element) -> Element:
-        kind = ("categorical", "string") if feature == "reasonCode" else ("continuous", "double")
+        kind = ("categorical", "string") if name.startswith("reason") else ("continuous", "double")
         return element(
             "OutputField", *expression, name=name, optype=kind[0], dataType=kind[1], feature=feature
         )
@@ -91,6 +91,12 @@ def _outputs(model: PointsModel) -> list[Element]:
     for rank in range(1, _MOST_REASONS * model.is_card + 1):
         outputs.append(output(f"reason_{rank}", "reasonCode"))
         outputs[-1].set("rank", str(rank))
+        for key in ("code", "text") if model.reason_codes else ():
+            parts = [part for part in card_parts(model) if part.wording]
+            words = looked_up(
+                f"reason_{rank}", {each.name: getattr(each.wording, key) for each in parts}
+            )
+            outputs.append(output(f"reason_{rank}_{key}", "transformedValue", words))
     return outputs
 
 

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from xml.etree.ElementTree import Element, indent, tostring
 
 from coarsely.core.errors import InputError
@@ -47,6 +47,16 @@ def apply(function: str, *operands: Operand) -> Element:
         return element("Constant", content=spelled(operand), dataType=kind)
 
     return element("Apply", *map(expression, operands), function=function)
+
+
+def looked_up(name: str, results: Mapping[str, str]) -> Element:
+    """Replace a field's text by its result. Any other text becomes missing."""
+    rows = (
+        element("row", element("text", content=text), element("result", content=result))
+        for text, result in results.items()
+    )
+    parts = element("FieldColumnPair", field=name, column="text"), element("InlineTable", *rows)
+    return element("MapValues", *parts, outputColumn="result", dataType="string")
 
 
 def compare(name: str, operator: str, value: float | str) -> Element:

@@ -9,7 +9,7 @@ import numpy as np
 from coarsely.data.levels import BLANKS, TRUTHS, Levels, is_amount, without_zeros
 from coarsely.data.schema import Schema
 from coarsely.export.exported import Names, input_names
-from coarsely.export.pmml.elements import apply, element, field
+from coarsely.export.pmml.elements import apply, element, field, looked_up
 
 _GAPS = ("", "NA", "N/A", "NaN", "NULL", "null", "?")
 """The usual spellings of a missing number. An engine refuses any other text."""
@@ -75,19 +75,9 @@ class Fields:
             if exact := [spelling for spelling in readings if spelling != without_zeros(spelling)]:
                 key = apply("if", apply("isIn", field(text), *exact), field(text), key)
             text = self._from(name, "without zeros", key, "string")
-        rows = [
-            element("row", element("text", content=spelling), element("level", content=level))
-            for spelling, level in readings.items()
-            if level in wanted
-        ]
-        named = element(
-            "MapValues",
-            element("FieldColumnPair", field=text, column="text"),
-            element("InlineTable", *rows),
-            outputColumn="level",
-            dataType="string",
-            defaultValue=Names(wanted).unused("other"),
-        )
+        listed = {spelling: str(level) for spelling, level in readings.items() if level in wanted}
+        named = looked_up(text, listed)
+        named.set("defaultValue", Names(wanted).unused("other"))
         gaps = [spelling for spelling, level in readings.items() if level is None]
         unless_gap = apply("if", apply("isNotIn", field(text), *gaps), named)
         return self._from(name, "level", unless_gap, "string")

@@ -1,7 +1,7 @@
-"""A card as a PMML Scorecard, with a characteristic for each column and each joint rule."""
+"""A card as a PMML Scorecard, with a characteristic for each column, or pair of columns."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import groupby
 from xml.etree.ElementTree import Element
 
@@ -9,12 +9,12 @@ import numpy as np
 
 from coarsely.binning.bins import CategoryBins, ColumnBins, NumberBins
 from coarsely.data.precision import at_both_widths
-from coarsely.export.exported import first_moment
+from coarsely.export.exported import Part, card_parts, first_moment, pair_points
 from coarsely.export.pmml.elements import compare, element, joined
 from coarsely.export.pmml.fields import Fields
-from coarsely.points.conditions import Condition
 from coarsely.points.model import PointsModel
-from coarsely.points.reasons import baseline
+
+Attributes = Sequence[tuple[Element, int]]
 
 _MARGIN = 0.5
 """Engines list a characteristic that is level with its baseline. This keeps it off the reasons."""
@@ -24,34 +24,36 @@ def characteristics(model: PointsModel, fields: Fields) -> Element:
     """A value that the model refuses meets no attribute, which makes the result invalid."""
     columns = {j: _Column(fields, j, bins) for j, bins in model.bins.items()}
     margin, found = _MARGIN * model.direction, []
-    for j, column in columns.items():
-        taken = np.ones(len(model.slot_points[j]), bool)
-        for condition in model.refused:
-            if model.schema.position(condition.column) == j:
-                taken &= ~condition.holds(column.bins)
-        results = np.ma.masked_array(model.slot_points[j], ~taken).tolist()
-        attributes = [
-            (test, points) for test, points in column.tests(results) if points is not None
-        ]
-        found.append(_characteristic(fields.names[j], baseline(model, j) + margin, attributes))
-
-    def holds(condition: Condition) -> Element:
-        column = columns[model.schema.position(condition.column)]
-        tests = column.tests(condition.holds(column.bins).tolist())
-        return joined("or", [test for test, met in tests if met])
-
-    for rule in model.joint_rules:
-        attributes = [(joined("and", list(map(holds, rule.conditions))), rule.points)]
-        worst = model.direction * max(0, model.direction * rule.points)
-        found.append(
-            _characteristic(rule.text, worst + margin, [*attributes, (element("True"), 0)])
-        )
-    return element(
-        "Characteristics", *found or [_characteristic("none", margin, [(element("True"), 0)])]
-    )
+    for part in card_parts(model):
+        is_joint = any(rule.conditions[1:] for rule in part.rules)
+        attributes = (_of_pair if is_joint else _of_column)(model, part, columns)
+        found.append(_characteristic(part.name, part.baseline + margin, attributes))
+    constant = _characteristic("none", margin, [(element("True"), 0)])
+    return element("Characteristics", *found or [constant])
 
 
-def _characteristic(name: str, start: float, attributes: Sequence[tuple[Element, int]]) -> Element:
+def _of_column(model: PointsModel, part: Part, columns: Mapping[int, "_Column"]) -> Attributes:
+    (j,) = part.columns
+    refused = np.zeros(len(model.slot_points[j]), bool)
+    for condition in model.refused:
+        if model.schema.position(condition.column) == j:
+            refused |= condition.holds(model.bins[j])
+    tests = columns[j].tests(np.ma.masked_array(model.slot_points[j], refused).tolist())
+    return [(test, points) for test, points in tests if points is not None]
+
+
+def _of_pair(model: PointsModel, part: Part, columns: Mapping[int, "_Column"]) -> Attributes:
+    """Split the first column where its row of points changes, and then the second."""
+    rows = pair_points(model, part.columns, part.rules).tolist()
+    return [
+        (joined("and", [first, second]), points)
+        for first, row in columns[part.columns[0]].tests(list(map(rows.index, rows)))
+        for second, points in columns[part.columns[-1]].tests(rows[row or 0])
+        if points
+    ] + [(element("True"), 0)]
+
+
+def _characteristic(name: str, start: float, attributes: Attributes) -> Element:
     lines = (element("Attribute", test, partialScore=points) for test, points in attributes)
     return element("Characteristic", *lines, name=name, reasonCode=name, baselineScore=start)
 

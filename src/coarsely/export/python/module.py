@@ -17,10 +17,9 @@ from coarsely.data.precision import at_both_widths
 from coarsely.data.written_dates import DAY_OF_TIMES
 from coarsely.data.written_numbers import TYPESET
 from coarsely.export import notation
-from coarsely.export.exported import Names, exported, input_names
+from coarsely.export.exported import Names, Part, card_parts, exported, input_names
 from coarsely.points.conditions import Among, Condition, Equals, Missing
 from coarsely.points.model import PointsModel
-from coarsely.points.reasons import baseline
 from coarsely.points.terms import Term
 
 _OWN_NAMES = ["row", "points", "total", "score", "inf", "nan", "isnan", "exp", "re", "log_odds"]
@@ -59,6 +58,7 @@ class _Source:
         self._model, self._schema, self._names = model, model.schema, input_names(model.schema)
         names = Names([*keyword.kwlist, *dir(builtins), *_OWN_NAMES])
         self._variables = {j: names.variable(self._names[j]) for j in model.columns}
+        self._parts = card_parts(model) if model.is_card else []
 
     def parts(self) -> dict[str, Any]:
         model, written = self._model, self._schema.notation
@@ -89,9 +89,15 @@ class _Source:
             "missing_numbers": _listed(written.missing_numbers),
             "orders": [written.dates] if written.dates else ["dmy", "mdy"],
             "levels": self._spellings(),
-            "baselines": [(repr(self._names[j]), baseline(model, j)) for j in model.bins],
+            "parts": [(repr(part.name), self._about(part)) for part in self._parts],
             "body": [*map(self._reading, model.columns), "", *self._total(), *self._predictions()],
         }
+
+    def _about(self, part: Part) -> str:
+        """Write a part's baseline, the columns that it reads, and any wording of its reason."""
+        wording = part.wording._asdict() if part.wording else dict.fromkeys(["code", "text"])
+        columns = [self._names[j] for j in part.columns]
+        return repr((part.baseline, columns, wording if self._model.reason_codes else {}))
 
     def _reading(self, column: int) -> str:
         name, kind = self._schema.names[column], self._schema.kinds[column]
@@ -124,14 +130,13 @@ class _Source:
         for condition in model.refused:
             message = f"The model refuses a value that training never saw: {condition}."
             lines += [f"if {self._test(condition)}:", f"    raise ValueError({message!r})"]
-        lines.append(f"total, points = {model.offset}, dict.fromkeys(BASELINES, 0)")
-        for rule in model.rules:
-            name = self._names[self._schema.position(rule.column)]
+        lines.append(f"total, points = {model.offset}, dict.fromkeys(PARTS, 0)")
+        for part, rule in ((part, rule) for part in self._parts for rule in part.rules):
             has_dates = any(self._schema.kind(each.column) == "date" for each in rule.conditions)
             note = f"  # {one_line(rule.text)}" * has_dates
             lines.append(f"if {' and '.join(map(self._test, rule.conditions))}:{note}")
-            target = "total" if rule.conditions[1:] else f"points[{name!r}]"
-            lines.append(f"    {target} {'-' if rule.points < 0 else '+'}= {abs(rule.points)}")
+            change = f"{'-' if rule.points < 0 else '+'}= {abs(rule.points)}"
+            lines.append(f"    points[{part.name!r}] {change}")
         return [*lines, "total += sum(points.values())"]
 
     def _predictions(self) -> list[str]:

@@ -1,16 +1,18 @@
 """The steps from a model's inputs to its total, its prediction and its reasons."""
 
+from itertools import product
+
 from coarsely.binning.bins import CategoryBins, ColumnBins
 from coarsely.core.errors import InputError
 from coarsely.core.types import MICROSECONDS_PER_DAY
 from coarsely.data.finite import LARGEST
+from coarsely.export.exported import Part, card_parts
 from coarsely.export.sql.bins import look_up
 from coarsely.export.sql.inputs import Inputs
 from coarsely.export.sql.query import Query
 from coarsely.export.sql.syntax import case
 from coarsely.points.conditions import Condition
 from coarsely.points.model import PointsModel
-from coarsely.points.reasons import baseline
 
 _LARGEST_EXPONENT = 700
 """Past this, EXP overflows or underflows, which is an error in most databases."""
@@ -21,7 +23,7 @@ def model_results(query: Query, model: PointsModel, n_reasons: int) -> dict[str,
     inputs = Inputs(query, model.schema)
     if model.is_card:
         card = _Card(query, model, inputs)
-        parts = [*card.points.values(), *card.joint_points]
+        parts = card.points
     else:
         parts = _terms(query, model, inputs)
     total = " + ".join([str(model.offset)] * bool(model.offset or not parts) + parts)
@@ -49,48 +51,53 @@ def _predictions(query: Query, model: PointsModel, score: str) -> dict[str, str]
 
 
 class _Card:
-    """The points of each column of a card, and of each rule of two conditions."""
+    """The points of each part of a card."""
 
     def __init__(self, query: Query, model: PointsModel, inputs: Inputs) -> None:
         self._query, self._model, self._names = query, model, inputs.names
         self._values = {j: read_for(inputs, j, bins) for j, bins in model.bins.items()}
-        self.points = {
-            j: query.add("points", self._names[j], "points", self._look_up(j, points.tolist()))
-            for j, points in model.slot_points.items()
-        }
-        self.joint_points = []
-        for rule in model.joint_rules:
-            points = case(
-                [(" AND ".join(map(self._holds, rule.conditions)), str(rule.points))], "0"
-            )
-            about = " ".join(str(each.column) for each in rule.conditions)
-            self.joint_points.append(query.add("points", about, "points", points))
+        self._parts = card_parts(model)
+        self.points = [
+            query.add("points", each.name, "points", self._points(each)) for each in self._parts
+        ]
         for condition in model.refused:
             inputs.refuse(self._holds(condition))
 
     def reasons(self, n: int, score: str) -> dict[str, str]:
-        """Rank the columns by the points that they lost. Of two that tie, the earlier leads."""
-        query, model, lost = self._query, self._model, {}
+        """Rank the parts by the points that they lost. Of two that tie, the earlier leads."""
+        query, parts, losses, ranks = self._query, self._parts, [], []
         query.is_deep = True
-        for j, points in self.points.items():
-            start = baseline(model, j)
-            loss = (
-                f"{start} - {points}" if model.higher_is_safer else f"{points} {query.plus(-start)}"
-            )
-            lost[self._names[j]] = query.add("losses", self._names[j], "lost", loss)
-        ranks, losses = {}, list(lost.values())
-        for place, (name, own) in enumerate(lost.items()):
+        for part, points in zip(parts, self.points, strict=True):
+            above = f"{points} {query.plus(-part.baseline)}"
+            loss = f"{part.baseline} - {points}" if self._model.higher_is_safer else above
+            losses.append(query.add("losses", part.name, "lost", loss))
+        for place, own in enumerate(losses):
             ahead = [f"{other} >= {own}" for other in losses[:place]]
             ahead += [f"{other} > {own}" for other in losses[place + 1 :]]
             rank = "\0  + ".join(["1", *(case([(is_ahead, "1")], "0") for is_ahead in ahead)])
-            ranks[name] = query.add("ranks", name, "rank", case([(f"{own} > 0", rank)]))
-        results, unscored = {}, [(f"{score} IS NULL", "NULL")]
-        for k in range(1, n + 1):
-            named = [(f"{rank} = {k}", query.text(name)) for name, rank in ranks.items()]
-            sized = [(f"{rank} = {k}", lost[name]) for name, rank in ranks.items()]
-            results[f"reason_{k}"] = case(unscored * bool(named) + named)
-            results[f"reason_{k}_points"] = case(unscored + sized, "0")
+            ranks.append(
+                query.add("ranks", parts[place].name, "rank", case([(f"{own} > 0", rank)]))
+            )
+        details = {"": [query.text(part.name) for part in parts], "_points": losses}
+        for field in ("code", "text") if self._model.reason_codes else ():
+            details[f"_{field}"] = [
+                query.text(getattr(part.wording, field)) if part.wording else "NULL"
+                for part in parts
+            ]
+        results = {}
+        for k, (ending, values) in product(range(1, n + 1), details.items()):
+            ranked = [(f"{rank} = {k}", value) for rank, value in zip(ranks, values, strict=True)]
+            found = case(ranked, "0" if ending == "_points" else "NULL")
+            results[f"reason_{k}{ending}"] = case([(f"{score} IS NOT NULL", found)])
         return results
+
+    def _points(self, part: Part) -> str:
+        if len(part.columns) == 1 and not any(rule.conditions[1:] for rule in part.rules):
+            return self._look_up(part.columns[0], self._model.slot_points[part.columns[0]].tolist())
+        met = (
+            (" AND ".join(map(self._holds, rule.conditions)), rule.points) for rule in part.rules
+        )
+        return "\0  + ".join(case([(test, str(points))], "0") for test, points in met)
 
     def _look_up(self, column: int, results: list[int]) -> str:
         return look_up(self._query, self._values[column], self._model.bins[column], results)
