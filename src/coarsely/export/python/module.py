@@ -131,7 +131,7 @@ class _Source:
             message = f"The model refuses a value that training never saw: {condition}."
             lines += [f"if {self._test(condition)}:", f"    raise ValueError({message!r})"]
         lines.append(f"total, points = {model.offset}, dict.fromkeys(PARTS, 0)")
-        for part, rule in ((part, rule) for part in self._parts for rule in part.rules):
+        for part, rule in [(each, rule) for each in self._parts for rule in each.rules]:
             has_dates = any(self._schema.kind(each.column) == "date" for each in rule.conditions)
             note = f"  # {one_line(rule.text)}" * has_dates
             lines.append(f"if {' and '.join(map(self._test, rule.conditions))}:{note}")
