@@ -123,6 +123,18 @@ def test_dates_count_by_month(models, make_frame):
     assert table["rows"].to_list() == [48, 48 * 31, 3000 - 48 * 32]
 
 
+def test_levels_keep_their_declared_order_and_date_objects_are_dates(models):
+    names = ["Jan", "Feb", "Unused", "Mar"]
+    months = ["Mar", "Jan", "Feb"] * 1000
+    for by in (
+        pd.Series(pd.Categorical(months, names, True)),
+        pl.Series(months, dtype=pl.Enum(names)),
+    ):
+        assert validate(models["card"], X, Y, by=by).by["level"].tolist() == ["Jan", "Feb", "Mar"]
+    days = [dt.date(2024, 1, 1) + dt.timedelta(i % 60) for i in range(3000)]
+    assert validate(models["card"], X, Y, by=days).by["level"].tolist() == ["2024-01", "2024-02"]
+
+
 def test_weights_and_groups_count_the_evidence_that_there_is(models):
     card, counts = models["card"], MONTHS % 4
     plain, repeats = validate(card, X, Y), np.repeat(np.arange(len(Y)), counts)

@@ -1,5 +1,6 @@
 """New rows, counted by level, total and outcome. Counts of separate rows add up."""
 
+import datetime
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import reduce
@@ -95,6 +96,7 @@ class Tally:
         weights: What decides the kind of the weights, if there are any.
         short_tables: Weighted rows themselves, while they are few: they may be a table of counts.
         has_by: Whether `by` was given.
+        is_ordered: Whether its levels came in an order of their own.
         step: What totals that are not whole are rounded to, if the rows are many.
         n_rows: The number of rows.
     """
@@ -105,6 +107,7 @@ class Tally:
     weights: WeightSummary | None
     short_tables: list[tuple[Any, Outcome]]
     has_by: bool
+    is_ordered: bool
     step: float
     n_rows: int
 
@@ -128,7 +131,8 @@ class Tally:
         tables = [table for part in parts for table in part.short_tables] if is_short else []
         step, n_rows = parts[0].step, sum(part.n_rows for part in parts)
         cells = cells.merged(step, n_rows)
-        return cls(levels, cells, binned, weights, tables, parts[0].has_by, step, n_rows)
+        by = parts[0].has_by, parts[0].is_ordered
+        return cls(levels, cells, binned, weights, tables, *by, step, n_rows)
 
     def __add__(self, other: "Tally") -> "Tally":
         return self.joined([self, other])
@@ -154,7 +158,7 @@ class Tally:
         chosen = np.split(order, sizes.cumsum()[:-1])
         named = [place for place, level in enumerate(self.levels) if level is not None]
         missing = [place for place, level in enumerate(self.levels) if level is None]
-        for place in sort_labels(self.levels, named) + missing:
+        for place in (named if self.is_ordered else sort_labels(self.levels, named)) + missing:
             if sizes[place]:
                 yield self.levels[place], self.cells.only(chosen[place]), self.binned[place]
 
@@ -220,7 +224,8 @@ class Counter:
             cells = cells.only(weights.nonzero()[0])
         step = _total_step(model)
         cells = cells.merged(step, n_all_rows)
-        return Tally(levels, cells, binned, summary, tables, rows.by is not None, step, n_rows)
+        by = rows.by is not None, bool(_declared_order(rows.by))
+        return Tally(levels, cells, binned, summary, tables, *by, step, n_rows)
 
 
 def read_events(event: Event, y: Any) -> Codes:
@@ -266,12 +271,21 @@ def _by(column: Any) -> tuple[Codes, list[Any]]:
         values = np.array(values, np.int64).astype("M8[D]").astype("M8[M]").astype(str).tolist()
     else:
         codes, values = _factorize(column)
+        values = [f"{own:%Y-%m}" if isinstance(own, datetime.date) else own for own in values]
     values.append(None)  # where the code -1 points
     used = np.flatnonzero(np.bincount(codes.astype(np.intp) + 1)) - 1
-    places, levels = np.zeros(len(values), np.int32), dict[Any, int]()
+    places = np.zeros(len(values), np.int32)
+    levels = {level: place for place, level in enumerate(_declared_order(column))}
     places[used] = [levels.setdefault(values[code], len(levels)) for code in used.tolist()]
     _check_levels(list(levels))
     return places.take(codes), list(levels) or [None]
+
+
+def _declared_order(column: Any) -> list[Any]:
+    """Return the levels of an ordered categorical, such as Jan, Feb, Mar."""
+    dtype: Any = getattr(column, "dtype", None)
+    is_ordered = getattr(dtype, "ordered", False) or type(dtype).__name__ == "Enum"
+    return list(dtype.categories) if is_ordered else []
 
 
 def _factorize(column: Any) -> tuple[Array, list[Any]]:

@@ -9,6 +9,7 @@ import narwhals as nw
 from coarsely.core.checks import check_choice
 from coarsely.core.errors import CoarselyWarning
 from coarsely.core.parts import Parts, Whole
+from coarsely.core.types import Name
 from coarsely.data.frames import library_of
 from coarsely.data.outcome import read_target
 from coarsely.data.repeats import find_repeated_unit, is_unit_name, warn_of_repeats
@@ -81,13 +82,14 @@ def validate(
         True
     """
     validator = validator_for(model, weighting, threshold)
+    library = library_of(X)
     if isinstance(by, str):
         by = _column(X, by)
-    if groups is None and any(map(is_unit_name, getattr(X, "columns", ()))):
+    if groups is None and library and any(map(is_unit_name, _names(X))):
         first = in_parts(NewRows(X, y)).first()
         groups = (key := repeated_key(model, first.X, first.y)) and _column(X, key)
     parts = in_parts(NewRows(X, y, sample_weight, None if groups is False else groups, by))
-    result = validator.result(parts.reduce(validator.count, operator.add), library_of(X))
+    result = validator.result(parts.reduce(validator.count, operator.add), library)
     for text in result.level_warnings:
         warnings.warn(text, CoarselyWarning, stacklevel=2)
     return result
@@ -123,7 +125,10 @@ def repeated_key(model: Any, X: Any, y: Any) -> str | None:
     return str(keys[found])
 
 
+def _names(X: Any) -> list[Name]:
+    return Source(X._meta if nw.dependencies.is_dask_dataframe(X) else X).names
+
+
 def _column(X: Any, name: str) -> Any:
-    source = Source(X._meta if nw.dependencies.is_dask_dataframe(X) else X)
-    find_column(source.names, name)
+    find_column(_names(X), name)
     return X[name]
