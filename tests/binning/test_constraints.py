@@ -2,12 +2,14 @@
 
 import itertools
 
+import duckdb
 import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.stats import chi2, chi2_contingency
 from sklearn.base import clone
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
@@ -80,6 +82,22 @@ def test_optimal_with_the_fewest_events_equals_exhaustive_search(cells):
     ]
     best = max([0, *(twins.information_value(bins) for bins in options if bins.min() >= 8)])
     assert binner.summary()["iv"][0] == pytest.approx(best, abs=1e-9)
+
+
+@given(st.lists(st.tuples(st.integers(1, 30), st.integers(1, 30)), min_size=2, max_size=5))
+def test_optimal_with_alpha_equals_exhaustive_search(cells):
+    def gain(starts):
+        bins = np.add.reduceat(cells, starts)
+        statistic = chi2_contingency(bins, correction=False, lambda_="log-likelihood").statistic
+        return statistic - (len(bins) - 1) * chi2.isf(0.2, 1)
+
+    x = np.arange(len(cells)).repeat(2).repeat(np.ravel(cells))[:, None]
+    binner = co.OptimalBinning(min_bin_size=0, monotonic=None, alpha=0.2)
+    binner.fit(x, np.tile([0, 1], len(cells)).repeat(np.ravel(cells)))
+    inner = range(1, len(cells))
+    options = [own for n in range(len(cells)) for own in itertools.combinations(inner, n)]
+    best = max(gain([0, *own]) for own in options)
+    assert gain([0, *map(int, cuts(binner))]) == pytest.approx(best, abs=1e-8)
 
 
 @pytest.mark.parametrize("method", [co.OptimalBinning, co.TreeBinning])
@@ -164,6 +182,18 @@ def test_missing_values_join_another_bin(column, place, value):
     assert table["count"].to_list() == flags.sum(axis=0).tolist()
     assert table["bin"][int(flags[-1].argmax())].endswith(" or missing")
     assert binner.summary()["missing_share"][0] == 1 / 7
+
+
+@pytest.mark.parametrize("encode", ["ordinal", "woe", "label", "onehot"])
+def test_shared_bins_are_the_same_in_sql(encode):
+    X, y = months()
+    binner = co.OptimalBinning(
+        special_values=[[-9, -7], -8], merge_missing="nearest", encode=encode
+    )
+    database = duckdb.connect()
+    database.register("data", X)
+    rows = database.sql(co.to_sql(binner.fit(X, y), "data")).fetchall()
+    assert list(map(list, rows)) == binner.transform(X).tolist()
 
 
 def test_hand_edits_survive_clone_a_pipeline_and_the_file(tmp_path):
