@@ -36,12 +36,14 @@ def parquet_on_dask(folder):
         parquet_on_dask,
     ],
 )
-def test_a_declared_order_is_saved_without_rare_or_unused_levels(estimator, stored, tmp_path):
+def test_a_declared_order_is_saved(estimator, stored, tmp_path):
     table = stored(tmp_path / "parts")
     X = table.select(["size"]) if isinstance(table, pa.Table) else table[["size"]]
     coarsely.save(estimator().fit(X, table["y"]), path := tmp_path / "model.json")
-    assert coarsely.load(path).schema_.levels["size"] == Levels(("small", "medium", "large"), True)
-    assert "tiny" not in path.read_text() and "unused" not in path.read_text()
+    # A binner drops the name of a rare level. A scorecard keeps it, to score it in its place.
+    kept = SIZES[:4] if estimator is coarsely.Scorecard else SIZES[1:4]
+    assert coarsely.load(path).schema_.levels["size"] == Levels(tuple(kept), True)
+    assert [size for size in SIZES if f'"{size}"' in path.read_text()] == kept
 
 
 @pytest.mark.parametrize(

@@ -181,16 +181,17 @@ def _fit_numbers(
     ranges, free = data.ranges(), [j for j in columns if j not in given]
     laid = method.lay(replace(data, focus=free), ranges) if free else {}
     ranges[:, ranges[0] > ranges[1]] = np.nan
-    below, above = outer_cuts(*ranges) if method.choose else np.full(ranges.shape, np.nan)
+    below, above = (ends.tolist() for ends in outer_cuts(*ranges))
 
     def widened(found: Cuts) -> Cuts:
         """Give the infinities cells of their own, for a method that chooses among cells."""
-        both = {
-            j: np.concatenate([below[j, None], found[j], above[j, None]])
-            for j in free
-            if j in found
-        }
-        return {j: own[own == own] for j, own in both.items()}
+        own = {j: found[j] for j in free if j in found}
+        for j in own if method.choose else ():
+            if math.isfinite(below[j] + above[j]):
+                wider = np.empty(len(own[j]) + 2)
+                wider[0], wider[1:-1], wider[-1] = below[j], own[j], above[j]
+                own[j] = wider
+        return own
 
     cuts = widened(laid)
     for j in columns:

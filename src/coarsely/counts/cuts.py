@@ -65,12 +65,16 @@ def equal_width_cuts(low: float, high: float, n_bins: int) -> Floats:
     return low + steps * ((high - low) / n_bins)
 
 
+@kernel
 def without_noise(cuts: Floats, size: float) -> Floats:
     """Undo the rounding of arithmetic on numbers of this size: 14.399999999999999 becomes 14.4."""
-    if not 1e-10 < size < 1e12:  # beyond these, rounding to decimals is itself inexact
-        return cuts
-    rounded = cuts.round(11 - math.floor(math.log10(size))) + 0.0
-    return np.where(np.abs(rounded - cuts) <= 4 * math.ulp(size), rounded, cuts)
+    clean = np.empty(len(cuts))
+    exact = 1e-10 < size < 1e12  # beyond these, rounding to decimals is itself inexact
+    power = math.pow(10.0, 11 - math.floor(math.log10(size))) if exact else 1.0
+    for i in range(len(cuts)):
+        rounded = np.rint(cuts[i] * power) / power + 0.0
+        clean[i] = rounded if exact and abs(rounded - cuts[i]) <= 1e-15 * size else cuts[i]
+    return clean
 
 
 def outer_cuts(lows: Floats, highs: Floats) -> tuple[Floats, Floats]:
