@@ -52,7 +52,8 @@ def card_for(case):
 
 
 def _numbers(notation, readable, others):
-    return Case([-131.0, 0.123, 1.5, 1500.0, 1500.25], notation, readable + GAPS, [], others + JUNK)
+    values, infinite = [-131.0, 0.123, 1.5, 1500.0, 1500.25], ["inf", "-Infinity"]
+    return Case(values, notation, readable + GAPS, infinite, others + JUNK)
 
 
 def _dates(order):
@@ -74,23 +75,10 @@ def _dates(order):
 
 _ANSWERS = ["yes", " NO ", "T", "f", "Y", "True", "1", "0", "1.0", "0.00", "-9", *GAPS]
 CASES = [
-    _numbers(
-        Notation(), ["1.5", " +1.50\t", "-131", "15e2", ".123", "inf", "-Infinity"], ["1,500"]
-    ),
+    _numbers(Notation(), ["1.5", " +1.50\t", "-131", "15e2", ".123"], ["1,500"]),
     _numbers(
         Notation("point", missing=("99999", "x"), separator=","),
-        [
-            "1,500",
-            "1,500.25",
-            "1 500",
-            "(131)",
-            "-131",
-            "1.500",
-            "99999",
-            "99999.0",
-            "x",
-            "inf",
-        ],
+        ["1,500", "1,500.25", "1 500", "(131)", "-131", "1.500", "99999", "99999.0", "x"],
         ["1,5", "15,00", "1.500,25", "1,500.2,5", "12.3%", "0,123", "1,50,025"],
     ),
     _numbers(

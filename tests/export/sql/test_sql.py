@@ -95,6 +95,10 @@ def test_binners_give_pythons_bins(database, kind, encode):
     binner = getattr(coarsely, kind)(encode=encode, special_values=specials).fit(X, Y)
     rows = awkward_rows({name: binner.bins_of(name) for name in X.columns})
     rows[-1, "opened"] = dt.date(2020, 2, 1)
+    if (database.dialect, encode) == ("spark", "onehot"):  # a level would give ${x} to a name
+        with pytest.raises(InputError, match="spark cannot name"):
+            to_sql(binner, dialect="spark")
+        return
     assert_bins(database, binner, rows)
 
 

@@ -112,9 +112,10 @@ _POSTGRES = replace(
 _SPARK = replace(
     _NAN_EQUALS_ITSELF,
     date="CASE WHEN TYPEOF({x}) = 'timestamp' THEN TIMESTAMP_NTZ '1970-01-01' + "
-    "(TIMESTAMP_MICROS(UNIX_MICROS(CAST({x} AS TIMESTAMP))) - TIMESTAMP_MICROS(0)) "
+    "MAKE_DT_INTERVAL(0, 0, 0, UNIX_MICROS(CAST({x} AS TIMESTAMP)) * 0.000001) "
     "ELSE CAST({x} AS TIMESTAMP_NTZ) END",
     moment="CAST({x} AS TIMESTAMP_NTZ)",
+    microseconds="CAST({x} - TIMESTAMP_NTZ '1970-01-01' AS DECIMAL(18, 6)) * 1000000",
     character="DECODE(UNHEX(LPAD(HEX({x}), 4, '0')), 'UTF-16BE')",
     is_text="TYPEOF({x}) RLIKE '^(string|char|varchar)'",
     is_float="TYPEOF({x}) IN ('float', 'double')",
