@@ -156,19 +156,9 @@ class InformationNetwork(SeriesEstimator):
             warnings.warn(caution, CoarselyWarning, stacklevel=2)
         names = prepared.names[: prepared.n_series]
         tested = [
-            Edge(
-                names[f.term.column],
-                name,
-                f.term.lag,
-                f.information,
-                f.effective,
-                f.p_value,
-                f.measure,
-                f.sign,
-                f.p_is_bound,
-            )
-            for name, findings in zip(names, found, strict=True)
-            for f in findings
+            Edge(names[source], target, lag, *rest)
+            for target, findings in zip(names, found, strict=True)
+            for (source, lag), *rest in findings
         ]
         best: dict[tuple[Name, Name], Edge] = {}
         for edge in sorted(tested, key=lambda edge: edge.p_value):

@@ -33,9 +33,9 @@ class Finding(NamedTuple):
     information: float
     effective: float
     p_value: float
-    p_is_bound: bool
-    sign: int
     measure: str
+    sign: int
+    p_is_bound: bool
 
 
 class ParentSearch:
@@ -94,7 +94,7 @@ class ParentSearch:
         p_values = np.minimum(self.n_searches * p_values, 1.0)
         for i, term in enumerate(candidates):
             numbers = float(test.values[i]), float(effective[i]), float(p_values[i])
-            self.last[term] = Finding(term, *numbers, is_bound[i], 0, "")
+            self.last[term] = Finding(term, *numbers, "", 0, is_bound[i])
         order = np.argsort(-test.scores[:, 0], kind="stable")
         return [candidates[i] for i in order if p_values[i] <= self.alpha]
 

@@ -174,9 +174,9 @@ class Regressions:
                 effective = information - len(own) / (2 * max(whole.freedom, 1))
                 is_linear = max(own) < self.lagged.n_plain
                 sign = 0 if source in self.symbolic else self._sign(without, whole, lag)
-                bounded = max(p_value, _SMALLEST_P), p_value < _SMALLEST_P
+                numbers = information, effective, max(p_value, _SMALLEST_P)
                 measure = "gaussian" if is_linear else "nonlinear"
-                findings.append(Finding(lag, information, effective, *bounded, sign, measure))
+                findings.append(Finding(lag, *numbers, measure, sign, p_value < _SMALLEST_P))
         return findings
 
     def _sign(self, without: Fit, whole: Fit, lag: Term) -> int:

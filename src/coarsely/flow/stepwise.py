@@ -58,16 +58,15 @@ class Stepwise:
         self._describe()
 
     def grow(self, fit: Fit, only: Sequence[int] | None = None) -> Fit:
-        """Add the best term, and drop those it makes idle, while one pays for its prior."""
+        """Add the best term, and drop those it makes idle, while one pays for its prior.
+
+        With `only`, no series enters but those sources.
+        """
+        for_new_source = 2 * math.log(max(self.n_sources, 1)) - _MARGIN
         for _ in range(self.design.n // 3):
             inside = self._inside(self.sources_in(fit) if only is None else only)
-            allowed = (
-                inside[self.second] if only is None else inside[self.second] & inside[self.first]
-            )
-            among = allowed.nonzero()[0]
-            entry = np.where(
-                inside[self.first[among]], _MARGIN, 2 * math.log(max(self.n_sources, 1)) - _MARGIN
-            )
+            among = np.flatnonzero(inside[self.second] & (inside[self.first] | (only is None)))
+            entry = np.where(inside[self.first[among]], _MARGIN, for_new_source)
             net = _ratio(fit, fit.gains(among)) - self.costs[among] - entry
             if net.max() <= 0 or 2 * fit.freedom < self.design.n:
                 break
@@ -88,11 +87,9 @@ class Stepwise:
         """Drop the sources that fail their tests, weakest first, and add those that pass."""
         added: set[int] = set()
         while True:
-            verdicts, strengths = {}, self._strengths(fit)
-            for j in sorted(
-                self.sources_in(fit),
-                key=lambda j: max(s for t, s in strengths.items() if t.column == j),
-            ):
+            verdicts = {}
+            strongest = dict.fromkeys(lag.column for lag, _ in self._strengths(fit).most_common())
+            for j in (j for j in reversed(strongest) if not self.free[j]):
                 verdicts[j] = self._test(fit, j)
                 if verdicts[j].p_value > alpha:
                     fit = verdicts[j].without
