@@ -35,6 +35,8 @@ class Frame(NamedTuple):
 
 
 def read_frame(source: Source, roles: Roles) -> Frame:
+    if roles == (None,) * 4 and _has_even_index(source):
+        return Frame(source, lay_out(None, source.n_rows, None), (), None)
     columns = _index_of(source) | {name: source.column(j) for j, name in enumerate(source.names)}
     names = list(columns)
     time = [roles.time] if isinstance(roles.time, str | int) else roles.time or []
@@ -62,6 +64,14 @@ def read_frame(source: Source, roles: Roles) -> Frame:
         notes, keys, trial = [f"Took {value!r} as a series for each value of {series!r}."], [], None
     timeline = lay_out(clock, source.n_rows, None if trials is None else _groups(trials))
     return Frame(source, timeline._replace(notes=[*notes, *timeline.notes]), keys, trial)
+
+
+def _has_even_index(source: Source) -> bool:
+    """Whether pandas vouches that the rows are evenly spaced and in order, which spares a look."""
+    index = nw.maybe_get_index(source.data)
+    return (
+        getattr(getattr(index, "freq", None), "n", 0) > 0 and type(index).__name__ != "PeriodIndex"
+    )
 
 
 def _index_of(source: Source) -> dict[Name, Any]:

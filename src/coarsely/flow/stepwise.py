@@ -164,7 +164,12 @@ class Stepwise:
         others = [j for j in self.sources_in(fit) if j != source]
         without, rest = fit, [term for term in fit.terms if term < 0 or not involved[term]]
         if rest != fit.terms:
-            without = self.grow(Fit(self.design, rest), others)
+            held = [term for term in fit.terms if term not in rest]
+            without, whole = Fit(self.design, rest), Fit(self.design, [*rest, *held])
+            weight = np.exp(self.costs[held].sum() / 2) * self.n_sources / _SIZES[-1]
+            if (p_value := robust_p_value(without, whole) * float(weight)) < _BEYOND_DOUBT:
+                return Verdict(p_value, without, whole)
+            without = self.grow(without, others)
         inside = self._inside([*others, source])
         own = (self.first == source) | (self.second == source)
         among = (own & inside[self.first] & inside[self.second]).nonzero()[0]
