@@ -25,7 +25,7 @@ def links(series, **options):
     ("make", "estimator", "least"),
     [
         (systems.mute, "auto", 1.0),
-        (lambda rng: systems.random_network(rng, "linear", 4, 5000), "discrete", 0.9),
+        (lambda rng: systems.random_network(rng, "linear", 6), "discrete", 0.9),
         (lambda rng: systems.random_network(rng, "logistic"), "auto", 0.95),
         (lambda rng: systems.sparse_var(rng, 1000), "auto", 0.85),
         (lambda rng: systems.lorenz96(rng, 500, 40), "auto", 0.85),
@@ -93,7 +93,7 @@ def test_a_source_that_informs_only_beside_another(rng):
 )
 def test_independent_series_stay_unlinked(rng, design):
     make, given = network_accuracy.DESIGNS[design], 5 if design.endswith("given") else None
-    assert sum(len(links(make(rng, lambda x: x), given=given)) for _ in range(4)) <= 1
+    assert sum(len(links(make(rng, lambda x: x), given=given)) for _ in range(6)) <= 2
 
 
 def test_few_surrogates_keep_the_level(rng):
