@@ -3,7 +3,8 @@
     python -m benchmarks.validity [RUNS] [PART...]
 
 An interval's truth is the AUC, on new rows, of the model that is fitted on the whole table. Its
-width is given against the narrowest fixed width that would have covered 95% of the same runs.
+width is given against the narrowest fixed width that would have covered 95% of the same runs. The
+last column is always noise, so its tests, like those of an equal baseline, should never find much.
 """
 
 import sys
@@ -43,11 +44,15 @@ def rate(verdict, design, runs, signal):
     return np.mean([verdict(*design.draw(seed, signal)) for seed in range(runs)])
 
 
-def ranks_differently(X, y, given):
-    """Both models see one column, of two that are equally good."""
-    other = make_pipeline(FunctionTransformer(lambda X: X[:, 1:2]), LogisticRegression())
+def beside_baseline(column):
+    """The model sees the first column, and the baseline one that is as good, or one of noise."""
+    other = make_pipeline(FunctionTransformer(lambda X: X[:, [column]]), LogisticRegression())
     model = make_pipeline(FunctionTransformer(lambda X: X[:, :1]), co.Calf())
-    return co.evaluate(model, X, y, **given, repeats=1, baseline=other).baseline.p_value < 0.05
+
+    def verdict(X, y, given):
+        return co.evaluate(model, X, y, **given, repeats=1, baseline=other).baseline.p_value < 0.05
+
+    return verdict
 
 
 def screened(test, column):
@@ -67,7 +72,8 @@ VERDICTS = {
     "chi-square, last column": screened("chi-square", -1),
     "trend": screened("trend", 0),
     "trend, last column": screened("trend", -1),
-    "baseline": ranks_differently,
+    "equal baseline": beside_baseline(1),
+    "worse baseline": beside_baseline(-1),
     "auc_path": check(co.auc_path),
     "selection_frequency": check(co.selection_frequency, n_resamples=20),
     "permutation_test": check(co.permutation_test, n_permutations=19, cv=2),
