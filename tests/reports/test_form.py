@@ -5,6 +5,7 @@ import polars as pl
 import pytest
 
 from coarsely.app.main import run
+from tests.saved_tables import make_case
 
 PLAIN = {"rate": "13,99%", "amount": "3.601,73", "weight": "64,6 kg", "day": "07/10/2024"}
 READ = {
@@ -64,3 +65,40 @@ def test_an_unclear_value_is_marked_and_gives_no_total(visit, folder):
             fill(page, PLAIN | {name: text})
             assert page.locator(".field:invalid").input_value() == text
             assert (page.inner_text("#total"), page.inner_text("#risk")) == ("?", "?")
+
+
+TYPE_IN = """rows => rows.map((cells) => {
+    document.querySelectorAll(".field").forEach((field, j) => {
+        const options = [...(field.options ?? [])].map((option) => option.textContent);
+        if (options.length) field.selectedIndex = options.indexOf(cells[j]);
+        else field.value = cells[j];
+        field.dispatchEvent(new Event("input", { bubbles: true }));
+    });
+    return document.getElementById("total").value;
+})"""
+
+
+@pytest.mark.parametrize("seed", [0, 1, 4])
+def test_a_random_files_cells_get_its_totals(visit, tmp_path, seed):
+    case = make_case(seed, tmp_path, "--max-rules", "14")
+    schema, typed = case.model.schema_, []
+    for name in case.model.used_columns_:
+        if schema.kind(name) == "category":
+            levels = schema.levels[name]
+            read = levels.read(case.cells[name].to_list(), schema.notation.missing)
+            typed.append(
+                [
+                    {None: "(missing)"}.get(x, x if x in levels.names else "(any other)")
+                    for x in read
+                ]
+            )
+        elif schema.kind(name) == "boolean":
+            typed.append(
+                case.clean[name].cast(str).str.to_titlecase().fill_null("(missing)").to_list()
+            )
+        elif name == "opened" and {"b", "p"} & set(case.form.moment):  # the form takes no words
+            typed.append(case.clean[name].dt.strftime("%F %T").fill_null("").to_list())
+        else:
+            typed.append(case.cells[name].to_list())
+    totals = visit(case.folder).evaluate(TYPE_IN, list(zip(*typed, strict=True)))
+    assert totals == list(map(str, case.totals))

@@ -13,7 +13,7 @@ function settle(readings, way, advice) {
 }
 
 function readNumber(text, unit) {
-  const parts = text.replaceAll("\u2212", "-").match(
+  const parts = text.replaceAll("\u2212", "-").replace(/\s/g, " ").match(
     /^(\()?([-+])?([^\d\s.,+-]*) ?(-)?([.,]?\d(?:[\d.,' ]*[\d.,])?)(?:e([-+]?\d{1,3}))? ?([^()]*)(\))?$/i);
   if (!parts || !parts[1] !== !parts[8]) throw new Unclear("Not a number");
   const [, open, sign, before, inner, digits, exponent, after] = parts, given = before + after;
