@@ -12,6 +12,7 @@ from benchmarks.pages import markdown, write_table
 from benchmarks.tables import TABLES
 
 MODELS = {f"{n} rules": co.Scorecard(n) for n in (5, 10, 20)}
+MODELS |= {f"{n} of two conditions": co.Scorecard(n, max_conditions=2) for n in (10, 20)}
 MODELS |= {"Checklist of 10": co.Scorecard(10, 1), "`TableCalf`": co.TableCalf()}
 MODELS |= {"`WoeScorecard`": co.WoeScorecard()}
 

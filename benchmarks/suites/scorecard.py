@@ -72,6 +72,15 @@ def cases():
         woe, peer = fitting(co.WoeScorecard(), X, y), fitting(optbinning_card(X), X, y)
         yield Case(f"Woe{name}", woe, {"optbinning": peer}, 10)
 
+    for public in TABLES[0], TABLES[-1]:
+        from interpret.glassbox import ExplainableBoostingClassifier
+
+        X, y = public.load()
+        name = f"Two conditions, {public.item}"
+        ours, boosted = fitting(co.Scorecard(max_conditions=2), X, y), ExplainableBoostingClassifier
+        yield Case(name, ours, {"EBM with three bags": fitting(boosted(outer_bags=3), X, y)}, 20)
+        yield Case(name, ours, {"our simple card": fitting(co.Scorecard(), X, y)}, 1 / 4)
+
     X, y = table(250, 750)
     wide = pd.DataFrame(X).add_prefix("x")
     yield Case(

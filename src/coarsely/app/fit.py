@@ -76,6 +76,7 @@ def fit(
     rules: Annotated[
         Path | None, Option(metavar="FILE", help="Your own lines, as a card prints them.")
     ] = None,
+    max_conditions: Annotated[int | None, _count("2 lets a line join two conditions.")] = None,
     require: Annotated[
         list[str] | None, Option(metavar="COLUMN", help="Put a column on the card. Repeatable.")
     ] = None,
@@ -124,7 +125,7 @@ def fit(
 
     estimator = new_estimator(model, text)
     plain = ["max_rules", "max_points", "unknown", "pdo", "base_score", "base_odds", "objective"]
-    plain += ["min_iv", "max_correlation", "alpha", "penalty"]
+    plain += ["max_conditions", "min_iv", "max_correlation", "alpha", "penalty"]
     set_options(estimator, {name: context.params[name] for name in [*plain, "weighting"]})
     set_options(estimator, {"rules": rules and read_rules(rules), "bins": bins and load_bins(bins)})
     if bins and estimator.binning.__sklearn_is_fitted__():

@@ -98,6 +98,11 @@ class Schema:
         return max(1.0, _HEADROOM * self.largest[name])
 
 
+def input_names(schema: Schema) -> list[str]:
+    """Name each column as an export does. An array's are x0, x1 and so on."""
+    return [str(name) if schema.named else f"x{name}" for name in schema.names]
+
+
 def shown_name(name: Name) -> str:
     """Name a column for a reader. Those of an array are x0, x1 and so on."""
     return name if isinstance(name, str) else f"x{name}"

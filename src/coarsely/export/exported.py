@@ -2,22 +2,19 @@
 
 import re
 from bisect import bisect_left
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils.validation import check_is_fitted
 
 from coarsely.core.errors import InputError
-from coarsely.core.types import MICROSECONDS_PER_DAY, Ints
+from coarsely.core.types import MICROSECONDS_PER_DAY
 from coarsely.data.schema import Schema
 from coarsely.points.model import PointsModel
-from coarsely.points.reasons import baseline
-from coarsely.points.rules import Rule
 from coarsely.points.training import Fitted
-from coarsely.points.wording import Reason
 from coarsely.validation.frozen import Frozen
 
 _LONGEST_STEM = 30
@@ -35,68 +32,6 @@ def exported(obj: Any, target: str) -> Fitted:
     for step in reversed(earlier):
         fitted = Fitted(_behind(step, fitted.model, target))
     return fitted
-
-
-class Part(NamedTuple):
-    """What can be a reason for a card's score: a column, or the rules on a pair of columns.
-
-    Attributes:
-        name: What a reason calls it.
-        columns: The position of its column, or those of the pair.
-        rules: The rules that give its points.
-        baseline: The points that its loss is measured against.
-        wording: The owner's code and text for it, if any.
-    """
-
-    name: str
-    columns: tuple[int, ...]
-    rules: Sequence[Rule]
-    baseline: int
-    wording: Reason | None = None
-
-
-def card_parts(model: PointsModel) -> list[Part]:
-    """List the parts whose points add up to the total. In a tie, the earlier is the reason."""
-    names, parts = input_names(model.schema), []
-    for j in model.columns:
-        name = model.schema.names[j]
-        rules = [rule for rule in model.rules if rule.column == name and not rule.conditions[1:]]
-        parts.append(Part(names[j], (j,), rules, baseline(model, j), model.reason_codes.get(name)))
-    return parts + [Part(*joint) for joint in joint_reasons(model)]
-
-
-def pair_points(model: PointsModel, columns: Sequence[int], rules: Iterable[Rule]) -> Ints:
-    """Return the points of some rules, for each slot of one column and each slot of another."""
-    first, last = (model.bins[j] for j in (columns[0], columns[-1]))
-    table = np.zeros((len(first.counts), len(last.counts)), np.int64)
-    for rule in rules:
-        one, other = sorted(
-            rule.conditions, key=lambda each: model.schema.position(each.column) != columns[0]
-        )
-        table += rule.points * np.outer(one.holds(first), other.holds(last))
-    return table
-
-
-def joint_reasons(model: PointsModel) -> list[tuple[str, tuple[int, ...], list[Rule], int]]:
-    groups: dict[tuple[int, ...], list[Rule]] = {}
-    for rule in model.joint_rules:
-        used = (model.schema.position(each.column) for each in rule.conditions)
-        groups.setdefault(tuple(sorted(used, key=model.columns.index)), []).append(rule)
-    names, way = input_names(model.schema), model.direction
-    return [
-        (
-            " and ".join(names[j] for j in pair),
-            pair,
-            rules,
-            way * int((way * pair_points(model, pair, rules)).min()),
-        )
-        for pair, rules in groups.items()
-    ]
-
-
-def input_names(schema: Schema) -> list[str]:
-    """Name each column as an export does. An array's are x0, x1 and so on."""
-    return [str(name) if schema.named else f"x{name}" for name in schema.names]
 
 
 def first_moment(days: float) -> str:

@@ -15,7 +15,8 @@ from coarsely.binning.tables import bin_table, slots_in_use
 from coarsely.core.errors import InputError
 from coarsely.core.types import Array
 from coarsely.data.outcome import Target
-from coarsely.export.exported import exported, input_names
+from coarsely.data.schema import input_names
+from coarsely.export.exported import exported
 from coarsely.files.writing import write_files
 from coarsely.points.model import PointsModel
 from coarsely.points.printing import HEADING, MISSING_NOTE, START, card_notes, printed_totals

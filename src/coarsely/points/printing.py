@@ -61,13 +61,14 @@ def card_tables(model: PointsModel, training: Training | None = None) -> list[An
 def card_notes(model: PointsModel, training: Training | None = None) -> list[str]:
     """Point out to a reviewer any turns, blanks that pay, codes, refused values and leaks."""
     notes, bins = [], training.bins if training else model.bins
+    joined = {each.column for rule in model.joint_rules for each in rule.conditions}
     for j in model.columns:
         name = name_text(model.schema.names[j])
         ways = ["rises" if way > 0 else "falls" for way in trend(model, j, bins[j])]
         if len(ways) > 1:
             notes.append(f"Note: as {name} goes up, risk {', then '.join(ways)}.")
         risks = model.direction * model.slot_points[j]
-        if risks[-1] < risks[:-1].min():
+        if risks[-1] < risks[:-1].min() and model.schema.names[j] not in joined:
             notes.append(f"Note: a missing {name} scores safer than any value of it.")
         if training and (codes := special_codes(bins[j])):
             listed = ", ".join(value_text(code, model.schema.kinds[j]) for code in codes)

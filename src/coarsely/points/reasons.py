@@ -16,6 +16,7 @@ from coarsely.data.precision import as_printed
 from coarsely.data.table import Source, Table
 from coarsely.points.conditions import amount_slots
 from coarsely.points.model import PointsModel
+from coarsely.points.parts import card_parts
 
 _COMMON_SHARE = 0.05
 
@@ -23,18 +24,23 @@ _COMMON_SHARE = 0.05
 def find_reasons(model: PointsModel, X: Any, n: int, n_jobs: int | None = None) -> Any:
     """Return a frame of each row's `n` worst columns: name, value, and points lost.
 
-    A model that has `reason_codes` also gives each reason's code and text.
+    The lines that join two columns are one more reason, named `a and b`. A model that has
+    `reason_codes` also gives each reason's code and text.
     """
     n = check_int("n", n, 1, MAX_REASONS)
     if not model.is_card:
         raise InputError("Only a card gives reasons, and this is a CALF model.")
     source = Source(X)
     table = model.read(source, n_jobs)
-    starts = np.array([baseline(model, j) for j in model.columns], np.int32)
-    lost = np.zeros((len(starts) + 1, table.n_rows), np.int32)  # the last row is "no reason"
-    lost[:-1] = model.direction * (model.column_points(table, n_jobs) - starts[:, None])
-    names = np.array([*(str(model.schema.names[j]) for j in model.columns), None], object)
-    worded = [model.reason_codes.get(model.schema.names[j], (None, None)) for j in model.columns]
+    parts, earned = card_parts(model), list(model.column_points(table, n_jobs))
+    if pairs := parts[len(earned) :]:
+        slots = model.slots(table, n_jobs)
+        earned += [sum(r.points * model.meets(r, slots) for r in pair.rules) for pair in pairs]
+    lost = np.zeros((len(parts) + 1, table.n_rows), np.int32)  # the last row is "no reason"
+    for place, part in enumerate(parts):
+        lost[place] = model.direction * (earned[place] - part.baseline)
+    stated = [" and ".join(str(model.schema.names[j]) for j in part.columns) for part in parts]
+    names, worded = np.array([*stated, None], object), [p.wording or (None, None) for p in parts]
     codes, texts = np.array([*worded, (None, None)], object).T
     every, columns = np.arange(table.n_rows), dict[str, Any]()
     for rank in range(1, n + 1):
@@ -42,9 +48,10 @@ def find_reasons(model: PointsModel, X: Any, n: int, n_jobs: int | None = None) 
         points = np.maximum(lost[worst, every], 0)
         lost[worst, every], worst[points == 0] = 0, -1
         values = np.full(table.n_rows, None)
-        for place, j in enumerate(model.columns):
+        for place, part in enumerate(parts):
             rows = np.flatnonzero(worst == place)
-            values[rows] = _as_text(table, j, rows)
+            first, *others = (_as_text(table, j, rows) for j in part.columns)
+            values[rows] = first + " and " + others[0] if others else first
         stem = f"reason_{rank}"
         columns |= {stem: names[worst], f"{stem}_value": values, f"{stem}_points": points}
         if model.reason_codes:
@@ -52,12 +59,6 @@ def find_reasons(model: PointsModel, X: Any, n: int, n_jobs: int | None = None) 
     if source.named:
         return frame_like(source.data, columns)
     return result_frame({name: values.tolist() for name, values in columns.items()})
-
-
-def baseline(model: PointsModel, column: int) -> int:
-    """Return the points that a column's reasons are measured against."""
-    safest = model.direction * int((model.direction * model.slot_points[column]).min())
-    return model.baselines.get(model.schema.names[column], safest)
 
 
 def with_baselines(model: PointsModel, bins: Mapping[int, ColumnBins]) -> PointsModel:

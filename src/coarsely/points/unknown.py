@@ -4,6 +4,7 @@ They are missing values, special values and unlisted levels, where training had 
 none. Left alone they would earn no points, which is often the best that a column gives.
 """
 
+import math
 from collections.abc import Collection, Mapping
 from dataclasses import replace
 from typing import Literal, TypeAlias, get_args
@@ -67,10 +68,14 @@ def with_unknown_points(
         name, own = schema.names[j], bins[j]
         lines = [rule for rule in model.rules if name in (c.column for c in rule.conditions)]
         points, sizes, known = model.points_in(j, own), own.counts.sum(axis=1), ~marked[name][1]
+        joint = [rule for rule in lines if len(rule.conditions) > 1]  # no unknown value meets them
         if unknown == "worst":
-            goal = model.direction * (model.direction * points[known & (sizes > 0)]).max()
+            risks = [model.direction * rule.points for rule in joint]
+            worst = (model.direction * points[known & (sizes > 0)]).max()
+            goal = model.direction * (worst + sum(risk for risk in risks if risk > 0))
         else:
-            goal = round(np.average(points[known], weights=sizes[known]))
+            shared = sum(rule.points * _share_meeting(rule, marked) for rule in joint)
+            goal = round(np.average(points[known], weights=sizes[known]) + shared)
         for rule in lines:
             if rule.fallback:
                 known = known | rule.conditions[0].holds(own)
@@ -87,6 +92,12 @@ def with_unknown_points(
     rules.sort(key=lambda rule: rule.fallback)
     schema = replace(schema, levels=levels)
     return replace(model, schema=schema, rules=tuple(rules), refused=tuple(refused))
+
+
+def _share_meeting(rule: Rule, marked: Mapping[Name, tuple[ColumnBins, Flags]]) -> float:
+    """Estimate the share of rows that meet a rule, as if its conditions were independent."""
+    columns = ((each, marked[each.column][0]) for each in rule.conditions)
+    return math.prod(float(b.counts[c.holds(b)].sum() / b.counts.sum()) for c, b in columns)
 
 
 def meets_only(rule: Rule, marked: Mapping[Name, tuple[ColumnBins, Flags]]) -> bool:

@@ -6,11 +6,12 @@ from xml.etree.ElementTree import Element
 
 from coarsely.core.errors import InputError
 from coarsely.data.finite import LARGEST
-from coarsely.export.exported import card_parts, exported
+from coarsely.export.exported import exported
 from coarsely.export.pmml.elements import apply, as_text, element, field, looked_up
 from coarsely.export.pmml.fields import Fields
 from coarsely.export.pmml.scorecard import characteristics
 from coarsely.points.model import PointsModel
+from coarsely.points.parts import card_parts
 
 _MOST_REASONS = 4
 

@@ -7,8 +7,8 @@ from xml.etree.ElementTree import Element
 import numpy as np
 
 from coarsely.data.levels import BLANKS, TRUTHS, Levels, is_amount, without_zeros
-from coarsely.data.schema import Schema
-from coarsely.export.exported import Names, input_names
+from coarsely.data.schema import Schema, input_names
+from coarsely.export.exported import Names
 from coarsely.export.pmml.elements import apply, element, field, looked_up
 
 _GAPS = ("", "NA", "N/A", "NaN", "NULL", "null", "?")

@@ -9,10 +9,11 @@ import numpy as np
 
 from coarsely.binning.bins import CategoryBins, ColumnBins, NumberBins
 from coarsely.data.precision import at_both_widths
-from coarsely.export.exported import Part, card_parts, first_moment, pair_points
+from coarsely.export.exported import first_moment
 from coarsely.export.pmml.elements import compare, element, joined
 from coarsely.export.pmml.fields import Fields
 from coarsely.points.model import PointsModel
+from coarsely.points.parts import Part, card_parts, pair_points
 
 Attributes = Sequence[tuple[Element, int]]
 

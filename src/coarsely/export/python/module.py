@@ -14,12 +14,14 @@ from coarsely.core.text import one_line
 from coarsely.data.finite import LARGEST
 from coarsely.data.levels import BLANKS, NUMBER_GAPS, TEXT_GAPS, TRUTHS, Levels, without_zeros
 from coarsely.data.precision import at_both_widths
+from coarsely.data.schema import input_names
 from coarsely.data.written_dates import DAY_OF_TIMES
 from coarsely.data.written_numbers import TYPESET
 from coarsely.export import notation
-from coarsely.export.exported import Names, Part, card_parts, exported, input_names
+from coarsely.export.exported import Names, exported
 from coarsely.points.conditions import Among, Condition, Equals, Missing
 from coarsely.points.model import PointsModel
+from coarsely.points.parts import Part, card_parts
 from coarsely.points.terms import Term
 
 _OWN_NAMES = ["row", "points", "total", "score", "inf", "nan", "isnan", "exp", "re", "log_odds"]

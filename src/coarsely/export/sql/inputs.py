@@ -9,8 +9,7 @@ from coarsely.core.errors import InputError
 from coarsely.data.finite import LARGEST
 from coarsely.data.levels import BLANKS, NUMBER_GAPS, TRUTHS, Levels, is_amount, without_zeros
 from coarsely.data.precision import as_printed
-from coarsely.data.schema import Schema
-from coarsely.export.exported import input_names
+from coarsely.data.schema import Schema, input_names
 from coarsely.export.sql.dates import written_date
 from coarsely.export.sql.numbers import written_number
 from coarsely.export.sql.query import Query

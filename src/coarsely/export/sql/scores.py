@@ -6,13 +6,13 @@ from coarsely.binning.bins import CategoryBins, ColumnBins
 from coarsely.core.errors import InputError
 from coarsely.core.types import MICROSECONDS_PER_DAY
 from coarsely.data.finite import LARGEST
-from coarsely.export.exported import Part, card_parts
 from coarsely.export.sql.bins import look_up
 from coarsely.export.sql.inputs import Inputs
 from coarsely.export.sql.query import Query
 from coarsely.export.sql.syntax import case
 from coarsely.points.conditions import Condition
 from coarsely.points.model import PointsModel
+from coarsely.points.parts import Part, card_parts
 
 _LARGEST_EXPONENT = 700
 """Past this, EXP overflows or underflows, which is an error in most databases."""

@@ -12,7 +12,8 @@ from coarsely.binning.tables import evidence, slots_in_use
 from coarsely.core.checks import check_choice, check_int, refuse
 from coarsely.core.errors import InputError
 from coarsely.core.limits import MAX_REASONS
-from coarsely.export.exported import exported, input_names
+from coarsely.data.schema import input_names
+from coarsely.export.exported import exported
 from coarsely.export.sql.bins import Result, look_up
 from coarsely.export.sql.dialects import find_dialect
 from coarsely.export.sql.inputs import Inputs

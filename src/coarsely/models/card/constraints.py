@@ -5,11 +5,12 @@
 - At each cut the points step in the column's direction: the user's, or else that of the evidence.
   So only a column that turns can have a line with two ends.
 - Two lines of one column are nested or apart, so that they read as one scale.
+- A line of two conditions joins columns that interact. It keeps any direction that the user gave.
 - The owner's lines stay, and so does a line on each required column.
 """
 
-from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -19,6 +20,9 @@ from coarsely.models.card.moves import Runs
 from coarsely.models.card.problem import Column, Problem, Slots
 from coarsely.models.card.smoothing import Smoothed
 from coarsely.models.card.turns import scale_and_steps
+
+_JOINED_VALUES = 600_000
+"""One call of `join` adds about this many codes, or as many columns as the table has."""
 
 
 class Line(NamedTuple):
@@ -50,6 +54,7 @@ class Wishes:
     lines: Sequence[Line] = ()
     closed: Collection[int] = ()
     """Columns on which the search may add nothing."""
+    max_conditions: int = 1
 
 
 class Constraints:
@@ -63,6 +68,9 @@ class Constraints:
     def __init__(self, problem: Problem, smoothed: Smoothed, wishes: Wishes) -> None:
         self._columns = problem.columns
         self._wishes, self._own_signs = wishes, np.zeros(len(wishes.lines), np.int64)
+        self._scales: dict[int, tuple[Ints, Ints]] = {}
+        self._joined: set[tuple[int, bytes, int]] = set()
+        self._anchors: list[tuple[Slots, int]] = []
         lineups, tables = [], []
         for j, (column, effect) in enumerate(zip(problem.columns, smoothed.effects, strict=True)):
             scale, steps = scale_and_steps(problem, smoothed, j, wishes.directions.get(j))
@@ -71,8 +79,61 @@ class Constraints:
                 table = table[:, _borne_out(table, column.sizes[scale], effect.smooth[scale])]
             if j in wishes.closed or not self._fit_in_own_lines(j, scale, steps):
                 table = table[:, :0]
+            else:
+                self._scales[j] = scale, steps
             lineups.append(_lineup(column, scale))
             tables.append(table)
+        self._lineups, self._tables = lineups, tables
+        self._list_runs()
+
+    @property
+    def open_scales(self) -> dict[int, Ints]:
+        """The scale, in order, of each column on which the search may add a line."""
+        return {j: scale for j, (scale, _) in self._scales.items()}
+
+    def join(self, problem: Problem, pairs: Iterable[tuple[Slots, Slots]]) -> Problem:
+        """Allow lines of two conditions, and return the problem with a column for each kind.
+
+        The pairs come best first. Either condition of one, or its opposite, may anchor any run of
+        the other's column. That is a plain run of a new column, which has the rows outside the
+        anchor in one more slot.
+        """
+        codes, seen = [problem.codes], self._joined
+        room = max(_JOINED_VALUES // problem.codes.shape[1], len(self._columns))
+        for one, other in (own for pair in pairs for own in (pair, pair[::-1])):
+            j, column = other.column, self._columns[other.column]
+            (scale, steps), outside = self._scales[j], len(column.sizes)
+            for anchor, sign in self._both_sides(one):
+                key = anchor.column, anchor.holds.tobytes(), j
+                if key in seen or len(codes) > room or outside > np.iinfo(problem.codes.dtype).max:
+                    continue
+                seen.add(key)
+                table = _possible_runs(column, scale, steps, both_sides=True)
+                table[2] *= j in self._wishes.directions
+                table = table[:, table[2] * sign >= 0]
+                table[2] = np.sign(table[2] + sign)
+                self._tables.append(table)
+                self._lineups.append(np.append(self._lineups[j], outside + 1))
+                self._anchors.append((anchor, j))
+                inside = anchor.holds.take(problem.codes[anchor.column])
+                codes.append(
+                    np.where(inside, problem.codes[j], outside).astype(codes[0].dtype)[None]
+                )
+        self._list_runs()
+        return replace(problem, codes=np.concatenate(codes))
+
+    def _both_sides(self, condition: Slots) -> Iterator[tuple[Slots, int]]:
+        """Yield a condition and the rest of its scale, each with the sign of its direction."""
+        j, (scale, steps) = condition.column, self._scales[condition.column]
+        rest = np.zeros(len(condition.holds), bool)
+        rest[scale] = ~condition.holds[scale]
+        for holds in condition.holds, rest[self._columns[j].leaders]:
+            sign = int(np.diff(holds[scale].astype(int)) @ steps) * (j in self._wishes.directions)
+            if holds.any():
+                yield Slots(j, holds), sign
+
+    def _list_runs(self) -> None:
+        lineups, tables, wishes = self._lineups, self._tables, self._wishes
         starts = np.cumsum([0, *map(len, lineups)])
         owners = np.repeat(np.arange(len(tables)), [table.shape[1] for table in tables])
         firsts, stops, self.signs = np.concatenate(tables, axis=1)
@@ -85,7 +146,11 @@ class Constraints:
         runs, column = self.runs, int(self.runs.columns[run])
         holds = np.zeros(runs.starts[column + 1] - runs.starts[column] - 1, bool)
         holds[runs.lineup[runs.firsts[run] : runs.stops[run]]] = True
-        return Line([Slots(column, holds[self._columns[column].leaders])], run)
+        anchors = []
+        if column >= len(self._columns):
+            anchor, column = self._anchors[column - len(self._columns)]
+            anchors = [anchor]
+        return Line([*anchors, Slots(column, holds[self._columns[column].leaders])], run)
 
     def meeting_requirement(self, column: int) -> Flags:
         """Mark the runs that put a column on the card. With a direction, only a cut does."""
@@ -153,12 +218,12 @@ def _lineup(column: Column, scale: Ints) -> Ints:
     return np.concatenate([scale, column.lone, unusable.nonzero()[0]])
 
 
-def _possible_runs(column: Column, scale: Ints, steps: Ints) -> Ints:
+def _possible_runs(column: Column, scale: Ints, steps: Ints, both_sides: bool = False) -> Ints:
     """Return three rows: where each run starts and stops in the lineup, and its sign."""
     n, n_lone = len(scale), len(column.lone)
     cuts = np.arange(1, n)
     below, above = np.array([0 * cuts, cuts, -steps]), np.array([cuts, 0 * cuts + n, steps])
-    if not n_lone:  # either side of a cut says the same, so say it of the smaller
+    if not (n_lone or both_sides):  # either side of a cut says the same, so say it of the smaller
         sizes = column.sizes[scale]
         tables = [np.where(sizes.cumsum()[:-1] <= sizes.sum() / 2, below, above)]
     else:

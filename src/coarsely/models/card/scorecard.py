@@ -70,6 +70,8 @@ class Scorecard(CardModel):
         positive: The event, which the points and risks speak of. By default it is the label that
             sounds like one (bad, yes, case, 1), or else the rarer label.
         weighting: Whether sample weights are "frequency" or "sampling" weights, or "auto".
+        max_conditions: With 2, a line may join two conditions, where the data show that their
+            effects do not add up.
         n_jobs: Threads to use. None takes the available cores when the work is large enough.
 
     Examples:
@@ -96,6 +98,7 @@ class Scorecard(CardModel):
         base_odds: int | float = 50,
         positive: Any = None,
         weighting: WeightingOption = "auto",
+        max_conditions: int = 1,
     ) -> None:
         self.max_rules = max_rules
         self.max_points = max_points
@@ -111,6 +114,7 @@ class Scorecard(CardModel):
         self.base_odds = base_odds
         self.positive = positive
         self.weighting = weighting
+        self.max_conditions = max_conditions
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
         """Build the card. `groups` names each row's patient."""
@@ -150,6 +154,7 @@ class Scorecard(CardModel):
             _by_row(directions, coded, schema, strict=self.directions != "monotone"),
             [coded.row_of[j] for j in required],
             closed={coded.row_of.get(j, -1) for j in own.dropped},
+            max_conditions=check_int("max_conditions", self.max_conditions, 1, 2),
         )
         lines, points = _search(coded, schema, wishes, own, self.n_jobs)
         finisher = Finisher.of(coded, schema, event, lines, self.unknown)
@@ -225,8 +230,9 @@ def _search(
         draft = Search(problem, replace(wishes, lines=given)).run()
     positions = list(coded.bins)
     for line in draft.lines[len(given) :]:
-        j, slots = positions[line.column], line.conditions[0].holds.nonzero()[0].tolist()
-        rules.append(Rule((condition_of(schema.names[j], coded.bins[j], slots),), 0))
+        placed = ((positions[row], holds.nonzero()[0].tolist()) for row, holds in line.conditions)
+        conditions = (condition_of(schema.names[j], coded.bins[j], slots) for j, slots in placed)
+        rules.append(Rule(tuple(conditions), 0))
     rules = [replace(rule, step=step) for step, rule in enumerate(rules)]
     return rules + settled, np.append(draft.points, [rule.points for rule in settled])
 

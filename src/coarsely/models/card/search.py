@@ -7,9 +7,10 @@ import numpy as np
 
 from coarsely.core.types import Floats, Ints
 from coarsely.models.card.constraints import Constraints, Line, Wishes
+from coarsely.models.card.interactions import find_interactions
 from coarsely.models.card.moves import RIDGE, Offers, find_offers
 from coarsely.models.card.patterns import Rows
-from coarsely.models.card.problem import Problem, meeting
+from coarsely.models.card.problem import Problem, Slots, meeting
 from coarsely.models.card.rounding import integer_points
 from coarsely.models.card.smoothing import smooth
 from coarsely.models.newton import Fit, Prior
@@ -23,7 +24,11 @@ _LEAST_CARD_GAIN = 5.0
 _LEAST_EVIDENCE = 0.5
 """What a new line must add on the labels themselves: as much as a useless one does on average."""
 
-_ADD_TRIALS, _SWAP_TRIALS = 8, 2
+_SECOND_CONDITION = 2.0
+"""What a line's second condition must add on the labels: a chi-square of 4."""
+
+_ADD_TRIALS, _SWAP_TRIALS, _JOINT_SWAP_TRIALS = 8, 2, 6
+_JOINING_ROUNDS, _PROMISING = 2, 6
 _LOCK = 1e8
 """The precision of the prior that holds locked lines to their points."""
 
@@ -45,27 +50,52 @@ class Draft:
 class Search:
     def __init__(self, problem: Problem, wishes: Wishes) -> None:
         smoothed = smooth(problem)
+        self._constraints, means = Constraints(problem, smoothed, wishes), smoothed.means
+        self._has_interactions = False
+        if wishes.max_conditions > 1:
+            means, pairs = find_interactions(problem, smoothed, self._constraints.open_scales)
+            problem = self._constraints.join(problem, pairs)
+            self._has_interactions = bool(pairs)
         self._problem, self._wishes = problem, wishes
-        self._targets = problem.weights * smoothed.means
+        self._targets = problem.weights * means
         self._amounts = np.column_stack([problem.weights, self._targets, problem.targets])
-        self._constraints = Constraints(problem, smoothed, wishes)
 
     def run(self) -> Draft:
         """Return the card, with the owner's lines first."""
         rows, own = Rows.alike(self._amounts), tuple(self._wishes.lines)
         for line in own:
-            met = meeting(self._problem.codes, line.conditions).view(np.uint8)
-            rows = rows.split(met, np.array([False, True]), self._amounts)
+            rows = self._split(rows, line)
         draft = first = self._draft(own, rows, np.zeros(len(own) + 1))
         for column in self._wishes.required:
             draft = self._force(draft, column)
+        draft = self._settled(draft)
+        for _ in range(_JOINING_ROUNDS * self._has_interactions):
+            self._problem = self._constraints.join(self._problem, self._promising_pairs(draft))
+            draft = self._settled(draft)
+        return (
+            draft if self._wishes.required or draft.loss < first.loss - _LEAST_CARD_GAIN else first
+        )
+
+    def _settled(self, draft: Draft) -> Draft:
         for _ in range(10 * self._wishes.max_rules):
             if (better := self._improved(draft)) is None:
                 break
             draft = better
-        return (
-            draft if self._wishes.required or draft.loss < first.loss - _LEAST_CARD_GAIN else first
-        )
+        return draft
+
+    def _promising_pairs(self, draft: Draft) -> list[tuple[Slots, Slots]]:
+        """Pair the conditions of the card's searched lines, and of the best lines that it lacks."""
+        offers, chosen = self._offers(draft, _LEAST_GAIN)
+        chosen = chosen[self._constraints.runs.columns[chosen] < len(self._problem.columns)]
+        best = self._best(chosen, offers.gains[chosen, None], _PROMISING)
+        lines = [
+            *draft.lines[len(self._wishes.lines) :],
+            *(self._constraints.line(r) for r, _ in best),
+        ]
+        conditions = [each for line in lines for each in line.conditions]
+        return [
+            (a, b) for i, b in enumerate(conditions) for a in conditions[:i] if a.column != b.column
+        ]
 
     def _offers(self, draft: Draft, least: float) -> tuple[Offers, Ints]:
         """Score the runs, and list those that would gain at least so much with the right sign."""
@@ -88,7 +118,8 @@ class Search:
         offers, chosen = self._offers(draft, _LEAST_GAIN)
         adds, replaces = self._constraints.allowed(draft.lines, chosen)
         gains = np.where(replaces, offers.swap_gains(chosen), 0)
-        swaps = self._trials(draft, self._best(chosen, gains, _SWAP_TRIALS))
+        most = _JOINT_SWAP_TRIALS if self._has_interactions else _SWAP_TRIALS
+        swaps = self._trials(draft, self._best(chosen, gains, most))
         if better := _first_better(draft, swaps, 0):
             return better
         best = self._best(chosen, (offers.gains[chosen] * adds)[:, None], _ADD_TRIALS)
@@ -117,10 +148,16 @@ class Search:
                 del lines[place]
                 rows, start = rows.without(place), np.delete(start, place + 1)
             new = self._constraints.line(run)
-            codes, holds = self._problem.codes[new.column], new.conditions[0].holds
-            finer = rows.split(codes, holds, self._amounts)
+            finer = self._split(rows, new)
             if len(finer.patterns.design) > len(rows.patterns.design):  # it tells some rows apart
                 yield self._draft((*lines, new), finer, np.append(start, 0))
+
+    def _split(self, rows: Rows, line: Line) -> Rows:
+        codes, holds = self._problem.codes[line.column], line.conditions[0].holds
+        if len(line.conditions) > 1:
+            codes = meeting(self._problem.codes, line.conditions).view(np.uint8)
+            holds = np.array([False, True])
+        return rows.split(codes, holds, self._amounts)
 
     def _draft(self, lines: tuple[Line, ...], rows: Rows, start: Floats) -> Draft:
         family, max_points = self._problem.family, self._wishes.max_points
@@ -131,7 +168,8 @@ class Search:
         if lines and max_points:
             points, coef, rounding = integer_points(fit, max_points, locked)
         loss = fit.loss + rounding if self._constraints.signs_hold(lines, points) else np.inf
-        return Draft(lines, rows, fit, points, loss, rows.patterns.real(family).loss(coef))
+        toll = _SECOND_CONDITION * sum(len(line.conditions) - 1 for line in lines)
+        return Draft(lines, rows, fit, points, loss, rows.patterns.real(family).loss(coef) + toll)
 
     def _prior(self, locked: Ints) -> Prior:
         """Shrink each line, and hold the locked ones to their points: exactly, or in proportion."""

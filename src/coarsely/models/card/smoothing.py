@@ -36,6 +36,7 @@ class Effect(NamedTuple):
 class Smoothed(NamedTuple):
     means: Floats
     effects: list[Effect]
+    predictor: Floats
 
 
 def smooth(problem: Problem) -> Smoothed:
@@ -62,7 +63,7 @@ def smooth(problem: Problem) -> Smoothed:
             effects[j] = Effect(effect + step, observed, hessian)
         for _ in range(10):
             belief = softmax(evidence + np.log(belief), axis=1).sum(axis=0) + _FIRST_BELIEF
-    return Smoothed(family.mean(predictor), effects)
+    return Smoothed(family.mean(predictor), effects, predictor)
 
 
 def _tree(column: Column) -> tuple[Ints, Tree]:
