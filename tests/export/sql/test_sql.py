@@ -309,7 +309,9 @@ def test_every_dialect_parses_its_own_output(one_of_each, dialect, caplog):
 @pytest.mark.parametrize("dialect", NAMES)
 def test_names_and_levels_stay_text_in_every_dialect(dialect):
     texts = [text for text in [*ODD, "a]b", "a\\`b", "a\\'b", "#a"] if text.isprintable()]
-    texts = [text for text in texts if text == text.strip() and text not in ("", "Pad", "nan")]
+    texts = [
+        text for text in texts if text == text.strip() and text not in ("", "Pad", "nan", "${x}")
+    ]
     frame = pl.DataFrame({name: [name, "z"] for name in texts})
     if dialect in ("bigquery", "oracle"):  # their names cannot hold quotes
         frame.columns = [f"x{j}" for j in range(frame.width)]

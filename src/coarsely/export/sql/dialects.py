@@ -20,7 +20,7 @@ class Dialect:
         date: A stored date as a timestamp in UTC.
         text: Any stored value as text that compares letter by letter.
         trim: `{x}` without any of the characters `{chars}` at its ends. None leaves it to sqlglot.
-        character: The character with the code `{x}`. None leaves it to sqlglot.
+        character: The character with the Unicode number `{x}`. None leaves ASCII to sqlglot.
         moment: The timestamp for a text such as '2025-01-31 12:00:00'.
         microseconds: Those from 1970 to a timestamp, if the database can count them exactly.
         is_text: Whether a value is stored as text, if the database can tell.
@@ -68,6 +68,7 @@ _DUCKDB = replace(
     date="CASE WHEN TYPEOF({x}) = 'TIMESTAMP WITH TIME ZONE' THEN "
     "MAKE_TIMESTAMP(EPOCH_US(CAST({x} AS TIMESTAMPTZ))) ELSE CAST({x} AS TIMESTAMP) END",
     text="CAST({x} AS TEXT) COLLATE C",
+    character="CHR({x})",
     microseconds="EPOCH_US({x})",
     is_text="TYPEOF({x}) IN ('VARCHAR', 'TIME')",
     is_float="TYPEOF({x}) IN ('FLOAT', 'DOUBLE')",
@@ -83,6 +84,7 @@ _SQLITE = Dialect(
     number="CAST({x} AS REAL)",
     date="NULL",
     text="CAST({x} AS TEXT) COLLATE BINARY",
+    character="CHAR({x})",
     moment="{x}",
     microseconds="STRFTIME('%s', SUBSTR({x}, 1, 19)) * 1000000 + SUBSTR({x}, 21)",
     is_text="TYPEOF({x}) IN ('text', 'blob')",
@@ -100,6 +102,7 @@ _POSTGRES = replace(
     date="CASE WHEN PG_TYPEOF({x}) = 'timestamptz'::REGTYPE THEN "
     "CAST({x} AS TIMESTAMPTZ) AT TIME ZONE 'UTC' ELSE CAST({x} AS TIMESTAMP) END",
     text='CAST({x} AS TEXT) COLLATE "C"',
+    character="CHR({x})",
     microseconds="EXTRACT(EPOCH FROM {x}) * 1000000",
     is_text="PG_TYPEOF({x}) IN ('text', 'varchar', 'bpchar')",
     is_float="PG_TYPEOF({x}) IN ('float4', 'float8')",

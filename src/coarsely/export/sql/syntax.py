@@ -72,7 +72,8 @@ class Syntax:
         if len(piece) == 1 and _BY_CODE.match(piece):
             if self.dialect.character:
                 return self.fill(self.dialect.character, str(ord(piece)))
-            return self.written(exp.Chr(expressions=[exp.convert(ord(piece))]))
+            if piece.isascii():  # some databases take a larger number for a byte
+                return self.written(exp.Chr(expressions=[exp.convert(ord(piece))]))
         return "N" * (self.dialect.name in ("tsql", "fabric")) + self.written(exp.convert(piece))
 
     def joined(self, *texts: str) -> str:
