@@ -156,9 +156,9 @@ class InformationNetwork(SeriesEstimator):
             warnings.warn(caution, CoarselyWarning, stacklevel=2)
         names = prepared.names[: prepared.n_series]
         tested = [
-            Edge(names[source], target, lag, *rest)
+            Edge(names[each.term.column], target, each.term.lag, *each[1:])
             for target, findings in zip(names, found, strict=True)
-            for (source, lag), *rest in findings
+            for each in findings
         ]
         best: dict[tuple[Name, Name], Edge] = {}
         for edge in sorted(tested, key=lambda edge: edge.p_value):

@@ -99,7 +99,7 @@ def _innovations(series: Floats) -> Floats:
     errors = np.full(series.shape, np.nan)
     errors[:, _MEMORY:] = lagged[:, -1] - (weights.transpose(0, 2, 1) @ lagged[:, :-1])[:, 0]
     errors[np.isnan(series)] = np.nan
-    return _standard(np.clip(_standard(errors), -4, 4)) * ~np.isnan(errors)
+    return np.asarray(_standard(np.clip(_standard(errors), -4, 4)) * ~np.isnan(errors))
 
 
 def _is_shared(p_values: Floats) -> np.ndarray:
