@@ -14,13 +14,14 @@ from tests.export.runners import pmml_results, python_score
 from tests.export.sql.engines import SQLite
 from tests.saved_tables import make_case
 
+MODELS = ["--max-rules 14", "--model woe", "--model calf", "--max-rules 16 --max-conditions 2"]
 N_CASES = int(os.environ.get("COARSELY_ONE_ANSWER_CASES", "5"))
 
 
 @pytest.fixture(scope="module", params=range(N_CASES))
 def case(request, tmp_path_factory):
     seed = request.param
-    options = [["--max-rules", "14"], ["--model", "woe"], ["--model", "calf"]][seed % 3]
+    options = MODELS[seed % len(MODELS)].split()
     case = make_case(seed, tmp_path_factory.mktemp("case"), *options)
     assert len(case.model.model_.columns) >= 6
     return case

@@ -123,3 +123,7 @@ def cases():
             peer,
             target,
         )
+    module, row = {}, X[:1].to_dict("records")[0]
+    exec(co.to_python(ours), module)
+    peer = {"optbinning": lambda: theirs.predict_proba(X[:1])}
+    yield Case("The exported module, one row with reasons", lambda: module["score"](row), peer, 100)

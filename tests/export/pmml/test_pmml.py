@@ -31,7 +31,9 @@ def assert_scores(model, rows):
 
 @pytest.mark.parametrize("pdo", [None, 20])
 def test_a_card_gives_pythons_points_and_reasons(pdo):
-    card = with_wording(Scorecard(25, special_values=[-999], pdo=pdo).fit(TABLE, Y).model_)
+    card = with_wording(
+        with_joint_rules(Scorecard(25, special_values=[-999], pdo=pdo).fit(TABLE, Y).model_)
+    )
     assert len(card.columns) == X.width
     rows, names = (
         card_rows(card),
@@ -39,8 +41,14 @@ def test_a_card_gives_pythons_points_and_reasons(pdo):
     )
     found = assert_scores(card, rows)
     expected = find_reasons(card, rows, 4).select(names)
-    assert expected["reason_4"].has_nulls()
     assert [tuple(map(row.get, names)) for row in found] == expected.rows()
+
+
+def test_a_pair_of_columns_is_a_reason_and_one_that_cost_nothing_is_not():
+    card = with_joint_rules(Scorecard().fit(TABLE.select("amount", "branch", "opened"), Y).model_)
+    expected = find_reasons(card, TABLE[:200], 4)["reason_4"].to_list()
+    assert None in expected and any(" and " in str(reason) for reason in expected)
+    assert [row["reason_4"] for row in results(card, TABLE[:200])] == expected
 
 
 def test_rules_of_two_conditions_and_refused_values():

@@ -39,7 +39,9 @@ def card():
 
 @pytest.mark.parametrize("pdo", [None, 20])
 def test_a_card_gives_the_librarys_points_and_reasons(pdo):
-    card = with_wording(Scorecard(25, special_values=[-999], pdo=pdo).fit(X, Y).model_)
+    card = with_wording(
+        with_joint_rules(Scorecard(25, special_values=[-999], pdo=pdo).fit(X, Y).model_)
+    )
     rows = card_rows(card)
     expected = find_reasons(card, rows, 10).select(pl.exclude("^.*_value$"))
     for result, reasons in zip(assert_scores(card, rows), expected.rows(), strict=True):

@@ -243,7 +243,7 @@ def test_calf_behind_a_scaler(database, scaler):
 
 @pytest.mark.parametrize("pdo", [None, 20])
 def test_reasons(database, pdo):
-    card, rows = with_wording(Scorecard(12, pdo=pdo).fit(X, Y).model_), X[:200]
+    card, rows = with_wording(with_joint_rules(Scorecard(12, pdo=pdo).fit(X, Y).model_)), X[:200]
     expected = find_reasons(card, rows, 8).select(pl.exclude("^.*_value$"))
     found = database.run(to_sql(card, dialect=database.dialect, reasons=8), rows)
     assert [row[2:] for row in found] == expected.rows()
