@@ -97,7 +97,7 @@ def cases():
             "Scorecard.fit, 5M x 20, two workers",
             tenth,
             {"the same in memory, reading included": Timed(lambda: whole)},
-            target=1 / 2,
+            target=1 / 1.5,
             note=f"{sent[0]:.1f} MB reach the client",
         )
         note = f"{sent[1]:.1f} MB reach the client; a worker peaks at {peak:,.0f} MB"

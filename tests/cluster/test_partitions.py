@@ -109,18 +109,18 @@ def test_scorecard(frame, dask_client):
 
 def test_a_worker_killed_in_the_middle_of_a_fit_changes_nothing(dask_client, tmp_path):
     def read(part):
-        # One partition counts its reads. The third comes well after the fit has begun.
+        # One partition counts its reads. The second comes after the fit has begun.
         if len(part) == 50:
             with (tmp_path / "reads").open("a") as log:
                 log.write("x")
-            if (tmp_path / "reads").read_text() == "xxx":
+            if (tmp_path / "reads").read_text() == "xx":
                 os._exit(1)
         return part
 
     frame = book(3000)
     lazy = scattered(frame, read)
     found = co.Scorecard().fit(lazy[FEATURES], lazy["bad"])
-    assert len((tmp_path / "reads").read_text()) > 3
+    assert len((tmp_path / "reads").read_text()) > 2
     assert str(found) == str(co.Scorecard().fit(frame[FEATURES], frame["bad"]))
 
 

@@ -303,6 +303,10 @@ def test_a_mangled_file_is_refused_or_stays_in_bounds(name, path):
         except InputError:
             refused += 1
             continue
+        if isinstance(model, coarsely.PointsModel):  # it lost its method, and is a bare value
+            with suppress(InputError):
+                model.risk(inputs(name, 12)[0])
+            continue
         # Parameters are checked where they are used, and scikit-learn checks its own state.
         with (
             suppress(ValueError, TypeError)

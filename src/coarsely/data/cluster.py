@@ -11,6 +11,7 @@ import numpy as np
 
 from coarsely.core.errors import InputError
 from coarsely.core.limits import MAX_CLASSES
+from coarsely.core.parts import Parts
 from coarsely.core.types import Name
 from coarsely.data.categories import factorize
 from coarsely.data.outcome import Need, Outcome, Target, read_target
@@ -25,6 +26,9 @@ from coarsely.data.weighting import UNWEIGHTED, Design, WeightingOption, weigh
 
 _Piece: TypeAlias = tuple[Any, Any, Any]
 """One partition of the table, of the labels and of the weights."""
+
+_SPARE_SHARE = 0.25
+"""Rows that take less of the workers' memory than this stay there for the length of a fit."""
 
 
 class _Survey(NamedTuple):
@@ -71,8 +75,11 @@ def read_partitions(
     distinct = None if y is None else as_classes(survey.labels)
     target, _ = read_target(distinct, len(survey.labels), None, need)
     read = partial(_read_part, schema=sample.schema, wanted=sample.columns, target=target)
-    given, found = together(X, y, sample_weight).numbered().map(read), UNWEIGHTED
-    unit = None
+    given: Parts[Part] = together(X, y, sample_weight).numbered().map(read)
+    n_bytes = 8 * sum(survey.lengths) * len(sample.columns)
+    if not isinstance(X, Partitions) and n_bytes < _SPARE_SHARE * _workers_memory():
+        given = given.keep(lambda part: part)  # so that each later pass need not read them again
+    unit, found = None, UNWEIGHTED
     if not independent and any(map(is_unit_name, sample.schema.names)):
         unit = given.map(lambda part: find_repeated_unit(part.table, part.outcome)).first()
     if unit is not None and groups is None:
@@ -97,6 +104,15 @@ def read_partitions(
         survey.name,
         found,
     )
+
+
+def _workers_memory() -> int:
+    """Return the bytes that the open client's workers may use, or 0 if there is none."""
+    client = getattr(dask.base.get_scheduler(), "__self__", None)
+    if client is None or not hasattr(client, "scheduler_info"):
+        return 0
+    workers = client.scheduler_info(n_workers=-1)["workers"].values()
+    return sum(worker["memory_limit"] or 0 for worker in workers)
 
 
 def _with_known_orders(example: Any, X: Any) -> Any:

@@ -22,6 +22,10 @@ class Part:
     table: Table
     outcome: Outcome
 
+    def __sizeof__(self) -> int:
+        """Tell Dask about what moving this part to disk would free."""
+        return 8 * self.table.n_rows * len(self.table.columns)
+
 
 @dataclass(frozen=True)
 class Rows:
