@@ -167,7 +167,8 @@ def fit(
     if rules and not isinstance(accuracy, str):
         from coarsely.app.edits import cost_of_edits
 
-        results.append(cost_of_edits(estimator, accuracy, refit, lambda own: held_out(own, X, y)))
+        on_same_folds = partial(held_out, features=X, y=y, repeats=accuracy.repeats, **design)
+        results.append(cost_of_edits(estimator, accuracy, refit, on_same_folds))
     if permutations:
         from coarsely.validation.checks import permutation_test
 
