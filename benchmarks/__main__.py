@@ -13,11 +13,11 @@ SUITES = sorted(path.stem for path in (Path(__file__).parent / "suites").glob("[
 
 def run(name, only):
     suite, measurements = importlib.import_module(f"benchmarks.suites.{name}"), []
-    print(f"\n{name}\n\n{line(HEADER)}")
+    print(f"\n{name}\n\n{line([*HEADER, 'Target'])}")
     for case in suite.cases():
         if re.search(only, case.name):
             measurements.append(measure(case))
-            print(line(measurements[-1].row()), flush=True)
+            print(line([*measurements[-1].row(), measurements[-1].verdict()]), flush=True)
     if hasattr(suite, "layout"):
         return suite.layout(measurements) if measurements else []
     return [HEADER, *(each.row() for each in measurements)]

@@ -50,16 +50,19 @@ class Measurement:
 
     def row(self):
         """Return the cells of a Markdown table row."""
-        versus = ["", "", ""]
-        if self.peer:
-            verdict = "" if self.ratio >= self.target else " **missed**"
-            peer = f"{self.peer}, {duration(self.peer_seconds)}"
-            versus = [peer, times(self.ratio), f"{self.target:.3g}x{verdict}"]
+        versus = (
+            [f"{self.peer}, {duration(self.peer_seconds)}", times(self.ratio)]
+            if self.peer
+            else ["", ""]
+        )
         memory = "" if self.megabytes is None else f"{self.megabytes:,.0f} MB"
         return [self.name, duration(self.seconds), memory, *versus, self.note]
 
+    def verdict(self):
+        return f"{self.target:.3g}x" + " missed" * (self.ratio < self.target) if self.peer else ""
 
-HEADER = ["Work", "coarsely", "Extra memory", "Fastest peer", "Ratio", "Target", "Note"]
+
+HEADER = ["Work", "coarsely", "Extra memory", "Fastest peer", "Ratio", "Note"]
 
 
 def times(ratio):

@@ -142,5 +142,15 @@ def size_of(X):
 
 
 def cases():
+    yield from wide_frames()
     for part in (dense_fits, cross_validation, dense_predictions, texts, corpora):
         yield from part()
+
+
+def wide_frames():
+    chance = np.random.default_rng(0)
+    X, y = chance.integers(0, 9, (200, 10_000)), chance.integers(0, 2, 200)
+    for library in pd, pl:
+        frame, array = library.DataFrame(X), {"the same array": lambda: Calf().fit(X, y)}
+        name = f"`Calf.fit`, 200 x 10,000 integers, {library.__name__}"
+        yield Case(name, lambda frame=frame: Calf().fit(frame, y), array, 0.5)

@@ -67,7 +67,8 @@ def cases():
             f"Scorecard.fit, {public.item} ({len(X):,} x {X.shape[1]})",
             fitting(co.Scorecard(), X, y),
         )
-        yield Case(name, ours, {"FasterRisk": fasterrisk(X, y)}, 50)
+        if public in TABLES[:3]:  # it takes up to a minute a table
+            yield Case(name, ours, {"FasterRisk": fasterrisk(X, y)}, 50)
         yield Case(name, ours, {"optbinning": fitting(optbinning_card(X), X, y)}, 5)
         woe, peer = fitting(co.WoeScorecard(), X, y), fitting(optbinning_card(X), X, y)
         yield Case(f"Woe{name}", woe, {"optbinning": peer}, 10)

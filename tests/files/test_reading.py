@@ -243,7 +243,7 @@ def test_late_surprises(read):
         (b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR\0\0\x01", {}, "not a text table"),
         (b"PK\x03\x04junk", {}, "not a workbook"),
         (b"PAR1junk", {}, "damaged"),
-        (gzip.compress(CLEAN.encode())[:-12], {}, "cut short"),
+        (gzip.compress(CLEAN.encode(), mtime=0)[:-12], {}, "cut short"),
         (CLEAN.encode() + b"\x81,1,2,y\n", {}, "--encoding"),
         (CLEAN, {"encoding": "klingon"}, "encoding must be"),
         (CLEAN, {"separator": "::"}, "separator must be"),
