@@ -43,8 +43,18 @@ def card_parts(model: PointsModel) -> list[Part]:
         pairs.setdefault(tuple(sorted(used, key=model.columns.index)), []).append(rule)
     for pair, rules in pairs.items():
         safest = model.direction * int((model.direction * pair_points(model, pair, rules)).min())
-        parts.append(Part(" and ".join(names[j] for j in pair), pair, rules, safest))
+        name = " and ".join(names[j] for j in pair)
+        parts.append(Part(name, pair, rules, safest, _pair_wording(model, pair)))
     return parts
+
+
+def _pair_wording(model: PointsModel, pair: Sequence[int]) -> Reason | None:
+    """Join the codes of a pair's columns, and their texts. What they share is said once."""
+    found = (model.reason_codes.get(model.schema.names[j]) for j in pair)
+    if not (own := [reason for reason in found if reason]):
+        return None
+    codes, texts = map(dict.fromkeys, zip(*own, strict=True))
+    return Reason(" and ".join(codes), "; ".join(texts))
 
 
 def pair_points(model: PointsModel, columns: Sequence[int], rules: Iterable[Rule]) -> Ints:

@@ -1,5 +1,7 @@
 """Lines of two conditions are taken where effects do not add up, and only there."""
 
+import copy
+
 import numpy as np
 import polars as pl
 import pytest
@@ -80,3 +82,29 @@ def test_an_unknown_value_does_not_escape_a_joined_line(fitted):
     blank = X.with_columns(minutes=pl.lit(None, pl.Int64))
     with pytest.warns(coarsely.CoarselyWarning, match="missing"):
         assert (model.points(blank) >= model.points(X)).all()
+
+
+def test_a_second_condition_does_not_reward_the_worst_values():
+    """A cut in the far tail can stand in for "is not missing", and would turn the column."""
+    turns = 0
+    for seed in range(6):
+        X, noise = customers(5000, seed)
+        chance = np.random.default_rng(100 + seed)
+        late, blank = chance.geometric(0.45, len(X)) - 1, chance.random(len(X)) < 0.2
+        joined = (X["plan"] == "yes").to_numpy() * (2.5 * (X["minutes"] >= 260).to_numpy() + ~blank)
+        y = joined + np.where(blank, -1, 0.8 * late.clip(0, 2)) + noise > 2.5
+        X = X.with_columns(late=pl.Series(np.where(blank, np.nan, late)))
+        model = Scorecard(max_conditions=2).fit(X, y)
+        assert model.model_.joint_rules
+        sweep = X[:40].drop("late").join(pl.DataFrame({"late": np.arange(15.0)}), how="cross")
+        turns += (np.diff(model.points(sweep).reshape(40, 15)) < 0).any()
+    assert turns == 0
+
+
+def test_a_pair_has_the_reason_codes_of_both_columns(fitted):
+    model, X, _ = fitted
+    codes = {"plan": ("1", "On a plan"), "minutes": ("2", "Long calls"), "age": ("3", "Young")}
+    reasons = copy.deepcopy(model).set_reason_codes(codes).reasons(X, 1).drop_nulls("reason_1")
+    for name, code, text in reasons["reason_1", "reason_1_code", "reason_1_text"].unique().rows():
+        own_codes, own_texts = zip(*map(codes.get, name.split(" and ")), strict=True)
+        assert (code, text) == (" and ".join(own_codes), "; ".join(own_texts))

@@ -5,7 +5,8 @@
 - At each cut the points step in the column's direction: the user's, or else that of the evidence.
   So only a column that turns can have a line with two ends.
 - Two lines of one column are nested or apart, so that they read as one scale.
-- A line of two conditions joins columns that interact. It keeps any direction that the user gave.
+- A line of two conditions joins columns that interact. It keeps any direction that the user gave,
+  and that of the evidence except at a cut where an interaction was found.
 - The owner's lines stay, and so does a line on each required column.
 """
 
@@ -71,6 +72,7 @@ class Constraints:
         self._scales: dict[int, tuple[Ints, Ints]] = {}
         self._joined: set[tuple[int, bytes, int]] = set()
         self._anchors: list[tuple[Slots, int]] = []
+        self._reversible: set[tuple[int, int, int]] = set()
         lineups, tables = [], []
         for j, (column, effect) in enumerate(zip(problem.columns, smoothed.effects, strict=True)):
             scale, steps = scale_and_steps(problem, smoothed, j, wishes.directions.get(j))
@@ -91,6 +93,20 @@ class Constraints:
         """The scale, in order, of each column on which the search may add a line."""
         return {j: scale for j, (scale, _) in self._scales.items()}
 
+    def allow_reversals(self, pairs: Iterable[tuple[Slots, Slots]]) -> None:
+        """Let the cuts of these interactions step either way, each beside its partner's column."""
+        for one, other in (own for pair in pairs for own in (pair, pair[::-1])):
+            cuts = np.diff(one.holds[self._scales[one.column][0]]).nonzero()[0]
+            self._reversible |= {(one.column, other.column, cut) for cut in cuts.tolist()}
+
+    def _steps_beside(self, j: int, partner: int) -> Ints:
+        """Return the sign that a joined line must step by at each cut of column j, or 0."""
+        steps = self._scales[j][1]
+        if j in self._wishes.directions:
+            return steps
+        free = [(j, partner, cut) in self._reversible for cut in range(len(steps))]
+        return np.where(free, 0, steps) * self._columns[j].is_ordered
+
     def join(self, problem: Problem, pairs: Iterable[tuple[Slots, Slots]]) -> Problem:
         """Allow lines of two conditions, and return the problem with a column for each kind.
 
@@ -103,13 +119,14 @@ class Constraints:
         for one, other in (own for pair in pairs for own in (pair, pair[::-1])):
             j, column = other.column, self._columns[other.column]
             (scale, steps), outside = self._scales[j], len(column.sizes)
-            for anchor, sign in self._both_sides(one):
+            for anchor, sign in self._both_sides(one, j):
                 key = anchor.column, anchor.holds.tobytes(), j
                 if key in seen or len(codes) > room or outside > np.iinfo(problem.codes.dtype).max:
                     continue
                 seen.add(key)
                 table = _possible_runs(column, scale, steps, both_sides=True)
-                table[2] *= j in self._wishes.directions
+                ends = np.pad(self._steps_beside(j, anchor.column), (1, len(column.lone) + 1))
+                table[2] = np.sign(ends[table[0]] - ends[table[1]])
                 table = table[:, table[2] * sign >= 0]
                 table[2] = np.sign(table[2] + sign)
                 self._tables.append(table)
@@ -122,13 +139,14 @@ class Constraints:
         self._list_runs()
         return replace(problem, codes=np.concatenate(codes))
 
-    def _both_sides(self, condition: Slots) -> Iterator[tuple[Slots, int]]:
+    def _both_sides(self, condition: Slots, partner: int) -> Iterator[tuple[Slots, int]]:
         """Yield a condition and the rest of its scale, each with the sign of its direction."""
-        j, (scale, steps) = condition.column, self._scales[condition.column]
+        j = condition.column
+        scale, steps = self._scales[j][0], self._steps_beside(j, partner)
         rest = np.zeros(len(condition.holds), bool)
         rest[scale] = ~condition.holds[scale]
         for holds in condition.holds, rest[self._columns[j].leaders]:
-            sign = int(np.diff(holds[scale].astype(int)) @ steps) * (j in self._wishes.directions)
+            sign = int(np.diff(holds[scale].astype(int)) @ steps)
             if holds.any():
                 yield Slots(j, holds), sign
 

@@ -54,6 +54,7 @@ class Search:
         self._has_interactions = False
         if wishes.max_conditions > 1:
             means, pairs = find_interactions(problem, smoothed, self._constraints.open_scales)
+            self._constraints.allow_reversals(pairs)
             problem = self._constraints.join(problem, pairs)
             self._has_interactions = bool(pairs)
         self._problem, self._wishes = problem, wishes
