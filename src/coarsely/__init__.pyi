@@ -38,7 +38,9 @@ from .models.calf.estimator import Calf as Calf
 from .models.calf.standardized import StandardizedCalf as StandardizedCalf
 from .models.calf.table import TableCalf as TableCalf
 from .models.calf.text import TextCalf as TextCalf
+from .models.card.regressor import ScorecardRegressor as ScorecardRegressor
 from .models.card.scorecard import Scorecard as Scorecard
+from .models.card.survival import SurvivalScorecard as SurvivalScorecard
 from .models.woe.estimator import WoeScorecard as WoeScorecard
 from .plots.dispatch import plot as plot
 from .points.model import PointsModel as PointsModel

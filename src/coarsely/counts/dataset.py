@@ -227,7 +227,8 @@ def read_dataset(X: Any, y: Any, sample_weight: Any, need: Need, **options: Any)
     from coarsely.counts.cluster import ClusterDataset
 
     data = ClusterDataset(**vars(rows))
-    if sample_weight is not None and data.target.task == "classes" and need != "optional":
+    needs_classes = data.target.task == "classes" and need not in ("optional", "survival")
+    if sample_weight is not None and needs_classes:
         check_classes(data.target.classes[data.totals() > 0])
     return data
 

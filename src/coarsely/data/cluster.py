@@ -14,7 +14,7 @@ from coarsely.core.limits import MAX_CLASSES
 from coarsely.core.parts import Parts
 from coarsely.core.types import Name
 from coarsely.data.categories import factorize
-from coarsely.data.outcome import Need, Outcome, Target, read_target
+from coarsely.data.outcome import TIME_TO_EVENT, Need, Outcome, Target, read_target
 from coarsely.data.partitions import Partitions, zipped
 from coarsely.data.repeats import find_repeated_unit, is_unit_name, warn_of_repeats
 from coarsely.data.rows import Part, Rows
@@ -69,11 +69,14 @@ def read_partitions(
     sample = source.read(without=without, unread=unread)
     check_partitions(X, {"y": y, "sample_weight": sample_weight, "groups": groups})
     # The labels alone tell the lengths, and are much less to read.
-    survey = together(X if y is None else y, y, sample_weight).reduce(_survey, _Survey.merged)
+    labels = None if need == "survival" else y
+    survey = together(X if y is None else y, labels, sample_weight).reduce(_survey, _Survey.merged)
     if not any(survey.lengths):
         raise InputError("The table is empty: it has no rows with any weight.")
     distinct = None if y is None else as_classes(survey.labels)
-    target, _ = read_target(distinct, len(survey.labels), None, need)
+    target = TIME_TO_EVENT
+    if need != "survival":
+        target, _ = read_target(distinct, len(survey.labels), None, need)
     read = partial(_read_part, schema=sample.schema, wanted=sample.columns, target=target)
     given: Parts[Part] = together(X, y, sample_weight).numbered().map(read)
     n_bytes = 8 * sum(survey.lengths) * len(sample.columns)

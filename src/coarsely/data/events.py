@@ -16,10 +16,10 @@ _NON_EVENTS |= {"negative", "neg", "alive", "other"}
 
 @dataclass(frozen=True)
 class Event:
-    """What a model gives the risk of.
+    """What a model gives the risk of, or the amount that it predicts.
 
     Attributes:
-        classes: The two labels, in the order of `classes_`.
+        classes: The two labels, in the order of `classes_`. An amount has none.
         position: Which of them is the event.
         target: The name of the column that held them, if it had one.
     """
@@ -30,10 +30,16 @@ class Event:
 
     @property
     def label(self) -> Any:
-        return self.classes[self.position]
+        return self.classes[self.position] if self.classes else str(self)
 
     def __str__(self) -> str:
+        if not self.classes:
+            return self.target or "amount"
         return f"{self.target} = " * bool(self.target) + level_text(self.label)
+
+
+def amount_named(target: Any) -> Event:
+    return Event((), 0, target if isinstance(target, str) and target else None)
 
 
 def choose_event(

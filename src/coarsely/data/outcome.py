@@ -8,6 +8,7 @@ import numpy as np
 from coarsely.core.errors import InputError
 from coarsely.core.kernels import frozen
 from coarsely.core.types import Array, Codes, Floats, Ints
+from coarsely.data.follow_up import read_follow_up
 from coarsely.data.targets import (
     FEW_VALUES,
     as_vector,
@@ -16,7 +17,7 @@ from coarsely.data.targets import (
 )
 
 Task: TypeAlias = Literal["none", "classes", "continuous"]
-Need: TypeAlias = Literal["binary", "classes", "continuous", "auto", "optional"]
+Need: TypeAlias = Literal["binary", "classes", "continuous", "survival", "auto", "optional"]
 """What a method needs of its target. With "optional" the target only adds rates to the tables."""
 
 
@@ -34,6 +35,8 @@ class Outcome:
     amounts: Floats | None = None
     sampled: bool = False
     """Whether the weights are sampling weights, so that each row is one observation."""
+    times: Floats | None = None
+    """For a time to event, how long each row was followed. Its label is 1 if it had the event."""
 
     def counted_rows(self) -> Ints | None:
         """Return the rows that have any weight, or None if all do."""
@@ -44,6 +47,7 @@ class Outcome:
 class Target:
     task: Task
     classes: Array
+    is_timed: bool = False
 
     @property
     def n_columns(self) -> int:
@@ -56,6 +60,9 @@ class Target:
 
     def outcome(self, y: Any, n_rows: int, weights: Floats | None) -> Outcome:
         """Code part of the target, in which some classes may be absent."""
+        if self.is_timed:
+            seen = read_follow_up(y, n_rows)
+            return Outcome(2, seen.events, weights, times=seen.times)
         if self.task == "continuous":
             return Outcome(2, None, weights, _read_amounts(as_vector(y, n_rows)))
         if self.task == "none":
@@ -70,10 +77,13 @@ class Target:
 
 
 NO_TARGET = Target("none", np.empty(0))
+TIME_TO_EVENT = Target("classes", np.array([False, True]), is_timed=True)
 
 
 def read_target(y: Any, n_rows: int, weights: Floats | None, need: Need) -> tuple[Target, Outcome]:
     """Decide what kind of target `y` is, and code it."""
+    if need == "survival":
+        return TIME_TO_EVENT, TIME_TO_EVENT.outcome(y, n_rows, weights)
     if need == "optional":
         try:
             return read_target(y, n_rows, weights, "auto")

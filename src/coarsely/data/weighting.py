@@ -143,7 +143,10 @@ def weigh(
     if kind == "sampling":
         largest = float(sums.highs.max())
         found = replace(found, largest=largest, largest_rescaled=sums.n_rows / (total / largest))
-    spread = parts.reduce(partial(_spread, found=found, means=sums.outcomes / total), operator.add)
+    means = sums.outcomes / total
+    if (followed := parts.reduce(_time_followed, operator.add)) > 0:
+        parts, means = parts.map(partial(_surprises, rate=sums.outcomes[1] / followed)), np.zeros(1)
+    spread = parts.reduce(partial(_spread, found=found, means=means), operator.add)
     if not spread.independent > 0:
         return found
     variance = max(spread.by_row, float(np.square(spread.by_group).sum()))
@@ -154,6 +157,18 @@ def weigh(
     if grouped is None or group_effect == 1:
         return found
     return found.given_columns(intraclass_correlations(grouped, spread.groups))
+
+
+def _time_followed(design: Design) -> float:
+    times = design.outcome.times
+    return 0.0 if times is None else float(_weights_and_labels(design)[0] @ times)
+
+
+def _surprises(design: Design, rate: float) -> Design:
+    """For a time to event, r is the event less what the mean rate expects in the row's time."""
+    labels, times = design.outcome.labels, design.outcome.times
+    assert labels is not None and times is not None
+    return Design(Outcome(2, None, design.outcome.weights, labels - rate * times), design.groups)
 
 
 def group_codes(groups: Any) -> tuple[Array, list[Any]]:

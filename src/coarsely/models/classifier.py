@@ -1,7 +1,5 @@
 """A `PointsModel` behind scikit-learn's interface for classifiers."""
 
-from collections.abc import Iterator
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -9,37 +7,20 @@ from sklearn.base import ClassifierMixin
 
 from coarsely.core.threads import map_threads, spans
 from coarsely.core.types import Array, Floats
-from coarsely.data.estimator import TableEstimator
 from coarsely.data.lazy import lazily
-from coarsely.data.schema import Schema
-from coarsely.points.model import PointsModel
-from coarsely.points.training import Fitted, PointsEstimator
+from coarsely.models.predictor import PointsPredictor
 
 _TILE_ROWS = 32_768
 
 
-class PointsClassifier(ClassifierMixin, TableEstimator, PointsEstimator):
-    """What every model offers once fitted.
+class PointsClassifier(ClassifierMixin, PointsPredictor):
+    """What every model of yes or no offers once fitted.
 
     Attributes:
-        model_: The fitted model as a value, a `PointsModel`.
         classes_: The two labels, sorted. `predict_proba` and `decision_function` follow them.
     """
 
-    model_: PointsModel
     classes_: Array
-
-    def fitted(self) -> Fitted:
-        self._require_fitted()
-        return Fitted(self.model_)
-
-    @property
-    def schema_(self) -> Schema:
-        return self.model_.schema
-
-    @schema_.setter
-    def schema_(self, schema: Schema) -> None:
-        self.model_ = replace(self.model_, schema=schema)
 
     @property
     def positive_(self) -> Any:
@@ -57,15 +38,6 @@ class PointsClassifier(ClassifierMixin, TableEstimator, PointsEstimator):
         return self._toward_second * self.model_.link.intercept
 
     @lazily
-    def points(self, X: Any) -> Array:
-        """Return each row's total. A frame needs only the columns that the model uses."""
-        return self.fitted().model.points(X, self.n_jobs)
-
-    def staged_points(self, X: Any) -> Iterator[Array]:
-        """Yield the totals after each step of the search."""
-        return self.fitted().model.staged_points(X, self.n_jobs)
-
-    @lazily
     def risk(self, X: Any) -> Floats:
         """Return each row's probability of the event, `positive_`."""
         return self.fitted().model.link(self.points(X))
@@ -73,7 +45,7 @@ class PointsClassifier(ClassifierMixin, TableEstimator, PointsEstimator):
     @lazily
     def decision_function(self, X: Any) -> Floats:
         """Return the log-odds of `classes_[1]`, which are `slope_ * points(X) + intercept_`."""
-        log_odds = self.fitted().model.link.log_odds(self.points(X))
+        log_odds = self.fitted().model.logistic.log_odds(self.points(X))
         log_odds *= self._toward_second
         return log_odds
 
@@ -99,9 +71,6 @@ class PointsClassifier(ClassifierMixin, TableEstimator, PointsEstimator):
     @property
     def _toward_second(self) -> int:
         return 1 if self.model_.event.position else -1
-
-    def __sklearn_is_fitted__(self) -> bool:
-        return "model_" in vars(self)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

@@ -12,6 +12,8 @@ from scipy.special import expit, logit
 
 from coarsely.core.types import Floats
 
+_LARGEST_LOG_RATE = 300.0  # a step that overshoots must give a large loss, and not an overflow
+
 
 class Family(Protocol):
     def link(self, mean: float) -> float:
@@ -43,3 +45,36 @@ class Binomial:
     def loss(self, predictor: Floats, weights: Floats, targets: Floats) -> float:
         softplus = np.maximum(predictor, 0) + np.log1p(np.exp(-np.abs(predictor)))
         return float(weights @ softplus - targets @ predictor)
+
+
+class Gaussian:
+    """An amount. A row's weight is its precision, so the variance that is left is 1."""
+
+    def link(self, mean: float) -> float:
+        return float(mean)
+
+    def mean(self, predictor: Floats) -> Floats:
+        return predictor.copy()
+
+    def variance(self, mean: Floats) -> Floats:
+        return np.ones(np.shape(mean))
+
+    def loss(self, predictor: Floats, weights: Floats, targets: Floats) -> float:
+        return float(weights @ predictor**2 / 2 - targets @ predictor)
+
+
+class Poisson:
+    """Events in an exposure, which is the row's weight. The linear predictor is the log rate."""
+
+    def link(self, mean: float) -> float:
+        return float(np.log(mean))
+
+    def mean(self, predictor: Floats) -> Floats:
+        rates: Floats = np.exp(np.minimum(predictor, _LARGEST_LOG_RATE))
+        return rates
+
+    def variance(self, mean: Floats) -> Floats:
+        return mean
+
+    def loss(self, predictor: Floats, weights: Floats, targets: Floats) -> float:
+        return float(weights @ self.mean(predictor) - targets @ predictor)

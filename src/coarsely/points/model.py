@@ -18,7 +18,7 @@ from coarsely.data.schema import Schema
 from coarsely.data.single_row import read_single_row
 from coarsely.data.table import Source, Table
 from coarsely.points.conditions import Among, Condition, Interval, Missing, bins_for
-from coarsely.points.links import Logistic
+from coarsely.points.links import Link, Logistic
 from coarsely.points.rules import Rule
 from coarsely.points.terms import Term, TermColumns, term_values
 from coarsely.points.wording import Reason
@@ -34,8 +34,8 @@ class PointsModel:
 
     Attributes:
         schema: The input columns, and how their values are read.
-        event: What the risk is of.
-        link: The step from a total to its risk.
+        event: What the risk is of, or the amount that is predicted.
+        link: The step from a total to its risk, or to its amount.
         rules: The lines of a card, grouped by column.
         terms: The weighted columns of a CALF model, in the order of their choice, or None.
         words: The weighted words of a model of text, in the order of their choice, or None.
@@ -49,7 +49,7 @@ class PointsModel:
 
     schema: Schema
     event: Event
-    link: Logistic
+    link: Link
     rules: tuple[Rule, ...] = ()
     terms: tuple[Term, ...] | None = None
     words: tuple[Word, ...] | None = None
@@ -85,6 +85,15 @@ class PointsModel:
     @property
     def is_card(self) -> bool:
         return self.terms is None and self.words is None
+
+    @property
+    def logistic(self) -> Logistic:
+        """The link, for work that makes sense only for yes or no."""
+        if not isinstance(self.link, Logistic):
+            raise InputError(
+                "This takes a model of yes or no, and not one of an amount or a time to event."
+            )
+        return self.link
 
     @property
     def direction(self) -> int:
@@ -152,12 +161,14 @@ class PointsModel:
 
     @lazily
     def risk(self, X: Any, n_jobs: int | None = None) -> Floats:
-        """Return each row's probability of the event."""
+        """Return each row's probability of the event: by the last horizon, if it has a time."""
+        if not self.event.classes:
+            raise InputError("An amount has no risk. Use link(points(X)), or predict.")
         return self.link(self.points(X, n_jobs))
 
     def predicted(self, totals: Array) -> Array:
         """Return the place in `event.classes` of the more probable class, or 0 in a tie."""
-        log_odds = self.link.log_odds(totals)
+        log_odds = self.logistic.log_odds(totals)
         return (log_odds > 0 if self.event.position else log_odds < 0).view(np.uint8)
 
     def staged_points(self, X: Any, n_jobs: int | None = None) -> Iterator[Array]:

@@ -12,6 +12,7 @@ from coarsely.core.text import one_line
 from coarsely.core.types import Floats, Ints, Name
 from coarsely.points.by_column import column_text
 from coarsely.points.conditions import amount_slots, name_text
+from coarsely.points.links import Curve, Hazard
 from coarsely.points.model import PointsModel
 from coarsely.points.training import Training
 
@@ -27,20 +28,22 @@ def model_text(model: PointsModel) -> str:
 def card_text(
     model: PointsModel, training: Training | None = None, *, by_column: bool = False
 ) -> str:
-    label = model.event.label
     if not model.rules:
-        risk = risk_text(float(model.link(model.offset)))
-        return f"No column helps. The risk of {label!r} is {risk} for every row."
+        curve, subject = model.link.curves[-1], prediction_subject(model)
+        value = prediction_texts(curve, [model.offset])[0]
+        when = f" {curve.title.lower()}" * (curve.function == "hazard")
+        return f"No column helps. The {subject[0].lower()}{subject[1:]}{when} is {value} for every row."
     lines = [line for head, own in _sections(model).items() for line in [(head, "Points"), *own]]
     width = max(len(text) for text, _ in lines if len(text) <= _WIDEST)
     parts = [f"{text:<{width}}  {points:>6}" for text, points in lines]
     if FALLBACK_HEADING in _sections(model):
         parts.insert(lines.index((FALLBACK_HEADING, "Points")), "")
     parts = [column_text(model)] if by_column else [*parts, MISSING_NOTE]
-    parts += ["", f"Risk of {label!r} by total"]
-    for risks in _risk_rows(model):
-        parts.append("Total" + "".join(f"{total:>7}" for total in risks))
-        parts.append("Risk " + "".join(f"{risk:>7}" for risk in risks.values()))
+    parts += ["", f"{prediction_subject(model)} by total"]
+    rows = [row for block in _prediction_rows(model) for row in block]
+    first = max(len(row[0]) for row in rows)
+    others = max(7, 1 + max(len(cell) for row in rows for cell in row[1:]))
+    parts += [row[0].ljust(first) + "".join(c.rjust(others) for c in row[1:]) for row in rows]
     notes = card_notes(model, training)
     return "\n".join([*parts, "", *notes] if notes else parts)
 
@@ -52,9 +55,9 @@ def card_tables(model: PointsModel, training: Training | None = None) -> list[An
         {heading: [text for text, _ in lines], "Points": [points for _, points in lines]}
         for heading, lines in _sections(model).items()
     ]
-    parts += [MISSING_NOTE, f"Risk of {model.event.label!r} by total"]
-    for risks in _risk_rows(model):
-        parts.append({"Total": ["Risk"]} | {str(total): [risk] for total, risk in risks.items()})
+    parts += [MISSING_NOTE, f"{prediction_subject(model)} by total"]
+    for block in _prediction_rows(model):
+        parts.append({head: cells for head, *cells in zip(*block, strict=True)})
     return parts + card_notes(model, training)
 
 
@@ -62,14 +65,16 @@ def card_notes(model: PointsModel, training: Training | None = None) -> list[str
     """Point out to a reviewer any turns, blanks that pay, codes, refused values and leaks."""
     notes, bins = [], training.bins if training else model.bins
     joined = {each.column for rule in model.joint_rules for each in rule.conditions}
+    is_risk = bool(model.event.classes)
+    what, less = ("risk", "safer") if is_risk else ("the prediction", "lower")
     for j in model.columns:
         name = name_text(model.schema.names[j])
         ways = ["rises" if way > 0 else "falls" for way in trend(model, j, bins[j])]
         if len(ways) > 1:
-            notes.append(f"Note: as {name} goes up, risk {', then '.join(ways)}.")
+            notes.append(f"Note: as {name} goes up, {what} {', then '.join(ways)}.")
         risks = model.direction * model.slot_points[j]
         if risks[-1] < risks[:-1].min() and model.schema.names[j] not in joined:
-            notes.append(f"Note: a missing {name} scores safer than any value of it.")
+            notes.append(f"Note: a missing {name} scores {less} than any value of it.")
         if training and (codes := special_codes(bins[j])):
             listed = ", ".join(value_text(code, model.schema.kinds[j]) for code in codes)
             notes.append(f"Note: {name} has codes that are not read as amounts: {listed}.")
@@ -105,7 +110,7 @@ def term_names(model: PointsModel) -> list[str]:
     return words + list(map(str, model.terms or ()))
 
 
-def terms_text(model: PointsModel, aucs: Floats | None = None) -> str:
+def terms_text(model: PointsModel, aucs: Floats | None = None, figure: str = "AUC") -> str:
     """List the terms in the order of their choice, perhaps with the training AUC after each."""
     names = list(map(one_line, term_names(model)))
     width = max(map(len, ["Term", *names]))
@@ -114,7 +119,7 @@ def terms_text(model: PointsModel, aucs: Floats | None = None) -> str:
         f"{w:+6.0f}  {name:<{width}}" for w, name in zip(model.formula[:, 0], names, strict=True)
     ]
     if aucs is not None:
-        cells = ["Training AUC", *(f"{auc:12.3f}" for auc in aucs)]
+        cells = [f"Training {figure}", *(f"{auc:{9 + len(figure)}.3f}" for auc in aucs)]
         lines = [f"{line}  {cell}" for line, cell in zip(lines, cells, strict=True)]
     return "\n".join(lines)
 
@@ -128,10 +133,31 @@ def _sections(model: PointsModel) -> dict[str, list[tuple[str, str]]]:
     return sections
 
 
-def _risk_rows(model: PointsModel) -> list[dict[int, str]]:
-    totals = printed_totals(model)
+def prediction_subject(model: PointsModel) -> str:
+    if not model.event.classes:
+        return f"Mean {one_line(str(model.event))}"
+    if isinstance(model.link, Hazard):
+        return f"Risk of {one_line(str(model.event)) if model.event.target else 'the event'}"
+    return f"Risk of {model.event.label!r}"
+
+
+def prediction_texts(curve: Curve, totals: Any) -> list[str]:
+    if curve.function != "identity":
+        return list(map(risk_text, curve(totals)))
+    return [f"{amount:,.{amount_decimals(curve)}f}" for amount in curve(totals)]
+
+
+def amount_decimals(curve: Curve) -> int:
+    """Return the decimals that show two digits of what a point is worth."""
+    step = abs(curve.slope) or abs(curve.intercept) / 100 or 1
+    return min(max(0, 1 - math.floor(math.log10(step))), 20)
+
+
+def _prediction_rows(model: PointsModel) -> list[list[list[str]]]:
+    """Return blocks of rows: the totals, and then what each curve gives them."""
+    totals, curves = printed_totals(model), model.link.curves
     return [
-        dict(zip(shown.tolist(), map(risk_text, model.link(shown)), strict=True))
+        [["Total", *map(str, shown)], *([c.title, *prediction_texts(c, shown)] for c in curves)]
         for shown in np.split(totals, range(_PER_LINE, len(totals), _PER_LINE))
     ]
 

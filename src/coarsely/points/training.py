@@ -23,6 +23,8 @@ _EXCESS_SHARE = 0.2
 class Training:
     """Counts of the training rows: in each table, a column of non-events and one of events.
 
+    A row with an amount is split between the two, by where that lies in the `span`.
+
     Attributes:
         bins: The bins of each column on the card, by position: as fine as its rules, or finer.
         totals: The distinct totals of the rows, rising.
@@ -30,6 +32,7 @@ class Training:
         left_out: Why each unused column is not on the card.
         leaks: Columns that predict the target almost perfectly by themselves.
         regression: The table of a WoE scorecard. Other cards have none.
+        span: For an amount, the values that count as 0 and as 1.
     """
 
     bins: Mapping[int, ColumnBins]
@@ -38,6 +41,13 @@ class Training:
     left_out: Mapping[Name, str]
     leaks: tuple[Name, ...]
     regression: RegressionTable | None = None
+    span: tuple[float, float] = (0.0, 1.0)
+
+    def means(self, counts: Floats) -> Floats:
+        """Return the event rate or the mean amount in each row of a table, or NaN if empty."""
+        rows, (low, high) = counts.sum(axis=1), self.span
+        means: Floats = low + (high - low) * (counts[:, 1] / np.where(rows > 0, rows, np.nan))
+        return means
 
     def codes(self, table: Table, n_jobs: int | None = None) -> Codes:
         """Return a row of bin codes for each column, with -1 for missing."""

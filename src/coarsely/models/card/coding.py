@@ -4,6 +4,7 @@ import operator
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,7 +13,7 @@ from coarsely.binning.levels import bins_of_groups, is_rare
 from coarsely.core.limits import check_limit
 from coarsely.core.parts import Parts
 from coarsely.core.threads import map_threads
-from coarsely.core.types import Array, Floats, Ints, Kind, Name
+from coarsely.core.types import Array, Codes, Floats, Ints, Kind, Name
 from coarsely.counts.dataset import SAMPLE_ROWS, Dataset, KeyedCounts, rows_within, spread_rows
 from coarsely.counts.grid import count_codes
 from coarsely.counts.identifiers import names_rows, running_numbers
@@ -22,7 +23,7 @@ from coarsely.data.rows import Part
 from coarsely.data.schema import Schema
 from coarsely.data.specials import SpecialValues, special_lists, stated_columns
 from coarsely.models.card.cutting import Outline, cliff_cuts, outline, with_outer_cuts
-from coarsely.models.card.problem import Column, Problem, Slots, meeting, slot_sums
+from coarsely.models.card.problem import Column, Problem, Slots, as_two_classes, meeting, slot_sums
 from coarsely.models.families import Family
 from coarsely.points.conditions import Among, Condition, bins_for
 from coarsely.points.model import PointsModel
@@ -39,8 +40,21 @@ class CodedPart:
 
     def __sizeof__(self) -> int:
         """Tell Dask what moving this part to disk would free."""
-        columns = self.codes, self.outcome.labels, self.outcome.weights
+        own = self.outcome
+        columns = self.codes, own.labels, own.weights, own.amounts, own.times
         return sum(column.nbytes for column in columns if column is not None)
+
+
+class Sample(NamedTuple):
+    """The rows that the search sees. Their weights add up to the independent rows they are worth."""
+
+    codes: Array
+    outcomes: Floats
+    weights: Floats
+    times: Floats
+    """The follow-up times, or zeros."""
+    stands_for: Floats
+    """For each class, how many rows of the table each of its sampled rows stands for."""
 
 
 @dataclass(frozen=True)
@@ -64,34 +78,40 @@ class Coded:
 
     design_effect: float
 
-    def problem(self, family: Family, n_jobs: int | None) -> Problem:
+    def sample(self) -> Sample:
         """Gather all rows for the search, or a fixed number of them.
 
         A sample takes as many rows of each class as it can, since a rare class holds the evidence.
-        The weights add up to the independent rows that the sample is worth.
         """
         sizes = np.array(self.parts.reduce(_class_sizes, operator.add))
         totals = sizes.sum(axis=0)
         quotas = np.minimum(totals, np.maximum(SAMPLE_ROWS // 2, SAMPLE_ROWS - totals[::-1]))
         ranks = [spread_rows(total, quota) for total, quota in zip(totals, quotas, strict=True)]
         take = partial(_take, ranks=ranks, starts=sizes.cumsum(axis=0) - sizes)
-        codes, labels, weights = map(
+        codes, outcomes, weights, times = map(
             np.hstack, zip(*self.parts.reduce(take, operator.add), strict=True)
         )
         weights /= self.design_effect
+        return Sample(codes, outcomes, weights, times, totals / np.maximum(quotas, 1))
+
+    def problem(self, family: Family, sample: Sample, n_jobs: int | None) -> Problem:
+        codes, weights = sample.codes, sample.weights
         columns = [
             Column.of(bins, slot_sums(slots, weights, len(bins.counts)), self.design_effect)
             for slots, bins in zip(codes, self.bins.values(), strict=True)
         ]
-        return Problem(family, codes, weights, labels * weights, columns, n_jobs)
+        return Problem(family, codes, weights, sample.outcomes * weights, columns, n_jobs)
 
     def count_totals(self, model: PointsModel) -> tuple[Ints, Floats]:
         """Return the distinct totals that a card gives the rows, and their counts by class."""
+        counts = self.scored(model).reduce(_count_totals, KeyedCounts.merged)
+        return counts.keys + model.offset, counts.table[:-1]
+
+    def scored(self, model: PointsModel) -> Parts[tuple[Codes, Outcome]]:
+        """Pair the outcome with each row's total, less the offset."""
         points = {self.row_of[j]: model.points_in(j, self.bins[j]) for j in model.columns}
         joint = [(self.slots_of(rule, model.schema), rule.points) for rule in model.joint_rules]
-        count = partial(_count_totals, points=points, joint=joint)
-        counts = self.parts.reduce(count, KeyedCounts.merged)
-        return counts.keys + model.offset, counts.table[:-1]
+        return self.parts.map(partial(_score, points=points, joint=joint))
 
 
 def code_columns(
@@ -189,38 +209,48 @@ def _code(part: Part, schema: Schema, encoder: Encoder, n_jobs: int | None) -> C
 
 def _count(part: CodedPart, n_slots: int, n_jobs: int | None) -> Floats:
     count = partial(count_codes, n_levels=n_slots, outcome=part.outcome)
-    return np.array(map_threads(count, list(part.codes), n_jobs, part.codes.size))
+    tables = np.array(map_threads(count, list(part.codes), n_jobs, part.codes.size))
+    return tables if part.outcome.amounts is None else as_two_classes(tables)
 
 
 def _members(outcome: Outcome) -> list[Ints]:
     """Return the rows of each class that have any weight."""
     counted = True if outcome.weights is None else outcome.weights > 0
-    return [np.flatnonzero((outcome.labels == label) & counted) for label in (0, 1)]
+    labels = np.zeros(np.shape(outcome.amounts), bool) if outcome.labels is None else outcome.labels
+    return [np.flatnonzero((labels == label) & counted) for label in (0, 1)]
 
 
 def _class_sizes(part: CodedPart) -> list[list[int]]:
     return [list(map(len, _members(part.outcome)))]
 
 
-def _take(part: CodedPart, ranks: list[Ints], starts: Ints) -> list[tuple[Array, Floats, Floats]]:
-    labels, weights = part.outcome.labels, part.outcome.weights
-    assert labels is not None
+def _take(part: CodedPart, ranks: list[Ints], starts: Ints) -> list[tuple[Array, ...]]:
+    own, weights = part.outcome, part.outcome.weights
+    outcomes, times = own.amounts if own.labels is None else own.labels, own.times
+    assert outcomes is not None
     classes = zip(_members(part.outcome), ranks, starts[part.index], strict=True)
     chosen = [own[rows_within(wanted, start, start + len(own))] for own, wanted, start in classes]
     rows = np.sort(np.concatenate(chosen))
     kept = np.ones(len(rows)) if weights is None else weights[rows]
-    return [(part.codes.take(rows, axis=1), labels[rows].astype(np.float64), kept)]
+    followed = np.zeros(len(rows)) if times is None else times[rows]
+    return [(part.codes.take(rows, axis=1), outcomes[rows].astype(np.float64), kept, followed)]
 
 
-def _count_totals(
+def _score(
     part: CodedPart, points: dict[int, Ints], joint: list[tuple[list[Slots], int]]
-) -> KeyedCounts:
+) -> tuple[Codes, Outcome]:
     totals = np.zeros(part.codes.shape[1], np.int32)
     for row, values in points.items():
         totals += values.astype(np.int32).take(part.codes[row])
     for conditions, worth in joint:
         totals[meeting(part.codes, conditions)] += worth
+    return totals, part.outcome
+
+
+def _count_totals(scored: tuple[Codes, Outcome]) -> KeyedCounts:
+    totals, outcome = scored
     lowest = int(totals.min(initial=0))
-    table = count_codes(totals - lowest, int(totals.max(initial=0)) - lowest + 1, part.outcome)
+    table = count_codes(totals - lowest, int(totals.max(initial=0)) - lowest + 1, outcome)
+    table = table if outcome.amounts is None else as_two_classes(table)
     seen = np.flatnonzero(table.any(axis=1))
     return KeyedCounts(seen + lowest, table[[*seen, -1]])

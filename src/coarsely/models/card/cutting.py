@@ -21,6 +21,7 @@ from coarsely.counts.cuts import (
 )
 from coarsely.counts.dataset import Dataset
 from coarsely.counts.grid import NO_VALUES
+from coarsely.models.card.problem import as_two_classes
 
 _BINS = 32
 _CLIFF_LOG_ODDS = 1.0
@@ -94,7 +95,7 @@ def cliff_cuts(data: Dataset, columns: Mapping[int, ColumnBins]) -> dict[int, Fl
     }
     found = {}
     for j, table in replace(data, specials=specials).count(grids).items():
-        cuts = []
+        cuts, table = [], as_two_classes(table) if data.target.task == "continuous" else table
         for first, last in np.searchsorted(grids[j], steep[j]):
             cuts += _best_cut(grids[j][first + 1 : last], table[first + 1 : last + 1] / effect)
         if cuts:

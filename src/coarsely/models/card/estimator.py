@@ -16,6 +16,7 @@ from coarsely.data.frames import library_of, result_frame
 from coarsely.data.lazy import lazily
 from coarsely.data.schema import listing
 from coarsely.models.classifier import PointsClassifier
+from coarsely.models.predictor import PointsPredictor
 from coarsely.points.by_column import column_table, points_by_column
 from coarsely.points.model import PointsModel
 from coarsely.points.printing import card_tables, card_text, special_codes
@@ -25,14 +26,13 @@ from coarsely.points.training import Fitted, Training, unusual_counts, warn_if_b
 from coarsely.points.wording import read_reasons
 
 
-class CardModel(PointsClassifier):
+class FittedCard(PointsPredictor):
     """What every card offers once fitted.
 
     Attributes:
         training_: Counts of the training rows, in each bin and at each total.
     """
 
-    positive: Any
     training_: Training
     library_: str | None
 
@@ -80,12 +80,6 @@ class CardModel(PointsClassifier):
     def totals_(self) -> Ints:
         """The distinct totals of the training rows."""
         return self.training_.totals
-
-    @property
-    def total_counts_(self) -> tuple[Floats, Floats]:
-        """For each of `classes_`, the weight of the training rows at each of `totals_`."""
-        first, second = self.training_.counts.T[:: self._toward_second]
-        return first, second
 
     @property
     def coef_(self) -> Floats:
@@ -141,20 +135,6 @@ class CardModel(PointsClassifier):
         """Return a frame of what each column gives each row. With the start, they make `points`."""
         return points_by_column(self.fitted().model, X, self.n_jobs)
 
-    def risk_table(self) -> Any:
-        """Return a frame of each total from lowest to highest: its risk, and what training saw."""
-        low, high = self.fitted().model.lowest_and_highest
-        totals, counts = np.arange(low, high + 1), np.zeros((high + 1 - low, 2))
-        counts[self.training_.totals - low] = self.training_.counts
-        rows = counts.sum(axis=1)
-        columns = {
-            "points": totals,
-            "risk": self.model_.link(totals),
-            "rows": rows,
-            "observed_rate": counts[:, 1] / np.where(rows > 0, rows, np.nan),
-        }
-        return result_frame(columns, self.library_)
-
     def unusual_counts(self, X: Any) -> dict[Name, tuple[int, int]]:
         """Count, in each used column, the missing values and the levels that the card lacks."""
         table = self.fitted().model.read(X, self.n_jobs)
@@ -171,15 +151,15 @@ class CardModel(PointsClassifier):
     def _shown(self) -> list[Any]:
         return card_tables(*self.fitted())
 
-    def _facing_event(self, data: Dataset) -> tuple[Dataset, Event]:
-        """Choose the event, and return the rows with it as their second class."""
-        classes = data.target.classes.tolist()
-        event = choose_event(classes, self.positive, data.totals, data.target_name)
-        return data if event.position else data.with_labels_swapped(), event
+    def _every_total(self) -> tuple[Ints, Floats]:
+        """Return each total from the lowest to the highest, and the training counts there."""
+        low, high = self.fitted().model.lowest_and_highest
+        counts = np.zeros((high + 1 - low, 2))
+        counts[self.training_.totals - low] = self.training_.counts
+        return np.arange(low, high + 1), counts
 
     def _keep(self, model: PointsModel, training: Training, data: Dataset, X: Any) -> None:
         self.model_ = with_baselines(model, training.bins)
-        self.classes_ = data.target.classes[:: self._toward_second].copy()
         self.training_, self.library_ = training, library_of(X)
         self._keep_weighting(data.weighting)
 
@@ -187,3 +167,36 @@ class CardModel(PointsClassifier):
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = tags.input_tags.string = True
         return tags
+
+
+class CardModel(FittedCard, PointsClassifier):
+    """What every card of yes or no offers once fitted."""
+
+    positive: Any
+
+    @property
+    def total_counts_(self) -> tuple[Floats, Floats]:
+        """For each of `classes_`, the weight of the training rows at each of `totals_`."""
+        first, second = self.training_.counts.T[:: self._toward_second]
+        return first, second
+
+    def risk_table(self) -> Any:
+        """Return a frame of each total from lowest to highest: its risk, and what training saw."""
+        totals, counts = self._every_total()
+        columns = {
+            "points": totals,
+            "risk": self.model_.link(totals),
+            "rows": counts.sum(axis=1),
+            "observed_rate": self.training_.means(counts),
+        }
+        return result_frame(columns, self.library_)
+
+    def _facing_event(self, data: Dataset) -> tuple[Dataset, Event]:
+        """Choose the event, and return the rows with it as their second class."""
+        classes = data.target.classes.tolist()
+        event = choose_event(classes, self.positive, data.totals, data.target_name)
+        return data if event.position else data.with_labels_swapped(), event
+
+    def _keep(self, model: PointsModel, training: Training, data: Dataset, X: Any) -> None:
+        super()._keep(model, training, data, X)
+        self.classes_ = data.target.classes[:: self._toward_second].copy()

@@ -12,11 +12,10 @@ from scipy.special import expit, logit
 from coarsely.binning.bins import ColumnBins, schema_for
 from coarsely.core.checks import check_real
 from coarsely.core.types import Flags, Floats, Ints
-from coarsely.data.events import Event
 from coarsely.data.schema import Schema
-from coarsely.models.calibration import link_for_totals
 from coarsely.models.card.coding import Coded
 from coarsely.models.card.joining import join_alike
+from coarsely.models.card.responses import Response
 from coarsely.points.links import Logistic
 from coarsely.points.model import PointsModel
 from coarsely.points.rules import Rule
@@ -62,6 +61,7 @@ class Finisher:
     """
 
     coded: Coded
+    response: Response
     blank: PointsModel
     lines: Sequence[Rule]
     unknown: Unknown
@@ -70,7 +70,12 @@ class Finisher:
 
     @classmethod
     def of(
-        cls, coded: Coded, schema: Schema, event: Event, lines: Sequence[Rule], unknown: Unknown
+        cls,
+        coded: Coded,
+        schema: Schema,
+        response: Response,
+        lines: Sequence[Rule],
+        unknown: Unknown,
     ) -> "Finisher":
         """Group the lines by column, and go along each column."""
         slots = [coded.slots_of(rule, schema) for rule in lines]
@@ -86,8 +91,8 @@ class Finisher:
         for column, holds in (each for i in places for each in slots[i]):
             masks.setdefault(positions[column], []).append(holds)
         bins = {j: join_alike(coded.bins[j], np.array(own)) for j, own in masks.items()}
-        blank = PointsModel(schema_for(schema, bins), event, Logistic(0.0, 0.0))
-        return cls(coded, blank, lines, unknown, bins, places)
+        blank = PointsModel(schema_for(schema, bins), response.event, Logistic(0.0, 0.0))
+        return cls(coded, response, blank, lines, unknown, bins, places)
 
     def calibrated(self, points: Ints, start: int = 0) -> Card:
         """Return the card with these points toward risk, and the link that fits it best."""
@@ -131,9 +136,7 @@ class Finisher:
         return Card(model, *coded.count_totals(model))
 
     def _linked(self, card: Card) -> Card:
-        way = card.model.direction
-        link = link_for_totals(way * card.totals, card.counts / self.coded.design_effect)
-        link = Logistic(way * link.slope, link.intercept)
+        link = self.response.link(self.coded, *card)
         return card._replace(model=replace(card.model, link=link))
 
     def _shares(self) -> Floats:

@@ -72,3 +72,9 @@ def meeting(codes: Array, conditions: Sequence[Slots]) -> Flags:
     """Mark the rows that meet all of the conditions."""
     met: Flags = np.logical_and.reduce([holds.take(codes[j]) for j, holds in conditions])
     return met
+
+
+def as_two_classes(tables: Floats) -> Floats:
+    """Turn weights and sums of amounts from 0 to 1 into counts: 0.3 is 0.7 of a row and 0.3."""
+    weights, sums = tables[..., 0], tables[..., 1]
+    return np.stack([np.maximum(weights - sums, 0), sums], axis=-1)

@@ -8,11 +8,11 @@ import numpy as np
 
 from coarsely.binning.bins import ColumnBins, NumberBins
 from coarsely.core.errors import CoarselyWarning, InputError
-from coarsely.core.types import Name
+from coarsely.core.types import Floats, Name
 from coarsely.counts.chi_square import expected_counts, log_tail, pearson
 from coarsely.data.schema import Schema
 from coarsely.models.card.constraints import Line
-from coarsely.models.card.problem import Problem, meeting
+from coarsely.models.card.problem import Problem, meeting, slot_sums
 from coarsely.points.model import PointsModel
 from coarsely.points.printing import leak_text, trend
 
@@ -30,10 +30,13 @@ def find_leaks(
     schema: Schema, columns: Mapping[int, ColumnBins], design_effect: float = 1.0
 ) -> tuple[Name, ...]:
     """Name, and warn of, columns that give away nearly every row's class, or most events."""
-    leaks = tuple(schema.names[j] for j, bins in columns.items() if _separates(bins, design_effect))
+    return warned_of([schema.names[j] for j, b in columns.items() if _separates(b, design_effect)])
+
+
+def warned_of(leaks: Sequence[Name]) -> tuple[Name, ...]:
     if leaks:
-        warnings.warn(leak_text(leaks), CoarselyWarning, stacklevel=3)
-    return leaks
+        warnings.warn(leak_text(leaks), CoarselyWarning, stacklevel=5)
+    return tuple(leaks)
 
 
 def _separates(bins: ColumnBins, design_effect: float) -> bool:
@@ -100,10 +103,31 @@ def why_unused(bins: ColumnBins, design_effect: float) -> str:
     table = bins.counts / design_effect
     if np.count_nonzero(table.any(axis=1)) < 2:
         return CONSTANT
+    table = _in_wide_bins(table, bins)
+    return _verdict(pearson(table, expected_counts(table)), len(table))
+
+
+def why_unused_in(problem: Problem, row: int, bins: ColumnBins) -> str:
+    """Judge a column by itself under any family, by Rao's score test on the search's rows."""
+    if np.count_nonzero(bins.counts.any(axis=1)) < 2:
+        return CONSTANT
+    sums = [
+        slot_sums(problem.codes[row], a, len(bins.counts))
+        for a in (problem.weights, problem.targets)
+    ]
+    weights, targets = _in_wide_bins(np.column_stack(sums), bins).T
+    mean = targets.sum(keepdims=True) / weights.sum()
+    statistic = ((targets - weights * mean) ** 2 / (weights * problem.family.variance(mean))).sum()
+    return _verdict(statistic, len(weights))
+
+
+def _in_wide_bins(table: Floats, bins: ColumnBins) -> Floats:
     if isinstance(bins, NumberBins):  # a few wide bins give the test more power
         starts = [*range(0, bins.n_bins, -(-bins.n_bins // 5)), *range(bins.n_bins, len(table))]
         table = np.add.reduceat(table, starts)
-    table = table[table.any(axis=1)]
-    statistic = pearson(table, expected_counts(table))
-    related = len(table) > 1 and log_tail(statistic, len(table) - 1) < math.log(0.05)
+    return table[table.any(axis=1)]
+
+
+def _verdict(statistic: float, n_bins: int) -> str:
+    related = n_bins > 1 and log_tail(statistic, n_bins - 1) < math.log(0.05)
     return REDUNDANT if related else UNRELATED

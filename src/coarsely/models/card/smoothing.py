@@ -39,7 +39,7 @@ class Smoothed(NamedTuple):
     predictor: Floats
 
 
-def smooth(problem: Problem) -> Smoothed:
+def smooth(problem: Problem, n_sweeps: int = _SWEEPS) -> Smoothed:
     """Fit the additive model one column at a time, each by a step of Newton's method."""
     family, weights, targets = problem.family, problem.weights, problem.targets
     predictor = np.full(len(weights), family.link(targets.sum() / weights.sum()))
@@ -47,7 +47,7 @@ def smooth(problem: Problem) -> Smoothed:
     effects = [Effect(*np.zeros((3, len(column.sizes) + 1))) for column in problem.columns]
     belief, evidence = _FIRST_BELIEF, np.zeros((len(trees), len(_FIRST_BELIEF)))
     order = _strongest_first(problem, trees, targets - weights * family.mean(predictor))
-    for _ in range(_SWEEPS):
+    for _ in range(n_sweeps):
         for i, j in enumerate(order):
             (slots, tree), effect = trees[j], effects[j].smooth
             codes, means = problem.codes[j].astype(np.intp), family.mean(predictor)

@@ -34,7 +34,7 @@ def scale_and_steps(
     steps = step_signs(observed, precision, TURN_EVIDENCE if direction is None else np.inf)
     if steps.all():
         return scale, steps
-    sizes = column.sizes[scale]
+    sizes = np.bincount(problem.codes[j], problem.weights)[scale]
     rates, expected = (
         np.bincount(problem.codes[j], amounts)[scale] / sizes
         for amounts in (problem.targets, problem.weights * smoothed.means)

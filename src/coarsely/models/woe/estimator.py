@@ -22,10 +22,10 @@ from coarsely.data.outcome import Target
 from coarsely.data.schema import Schema
 from coarsely.data.specials import SpecialValues
 from coarsely.data.weighting import WeightingOption
+from coarsely.models.card.building import column_list, read_directions
 from coarsely.models.card.estimator import CardModel
 from coarsely.models.card.finishing import CreditScale
 from coarsely.models.card.review import IDENTIFIER, find_leaks
-from coarsely.models.card.scorecard import column_list, read_directions
 from coarsely.models.woe.coding import code_by_bins, columns_with_bins
 from coarsely.models.woe.columns import WoeColumn
 from coarsely.models.woe.scaling import scaled_rules
