@@ -35,6 +35,7 @@ from .flow.scans import bin_sensitivity as bin_sensitivity
 from .flow.scans import delay_scan as delay_scan
 from .models.calf.cv import CalfCV as CalfCV
 from .models.calf.estimator import Calf as Calf
+from .models.calf.regressor import CalfRegressor as CalfRegressor
 from .models.calf.standardized import StandardizedCalf as StandardizedCalf
 from .models.calf.table import TableCalf as TableCalf
 from .models.calf.text import TextCalf as TextCalf

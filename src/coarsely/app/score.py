@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from coarsely.files.options import ReadOptions
     from coarsely.files.reading import TableFile
 
-_SCORES = r"\A(.*,)?score,(probability|prediction)\b"
+_SCORES = r"\A(.*,)?score,(probability\w*|prediction)\b"
 
 
 @reads_table

@@ -10,10 +10,12 @@ import polars as pl
 
 from coarsely.app.fit import MODEL_NAME
 from coarsely.core.errors import InputError
+from coarsely.core.types import Array
 from coarsely.data.schema import Schema, shown_name
 from coarsely.export.model_file import load, load_points
 from coarsely.files.reading import Batch, TableFile
 from coarsely.points.by_column import points_by_column
+from coarsely.points.links import Logistic
 from coarsely.points.reasons import find_reasons
 from coarsely.points.training import PointsEstimator, unusual_counts, warn_if_broken
 from coarsely.validation.frozen import Frozen
@@ -57,6 +59,8 @@ class Scorer:
         self.fitted, self._model = fitted, fitted.model
         self.frozen = Frozen(*fitted, self._preparation)
         self.goes_by_name = self._model.schema.named and not self._preparation
+        if threshold is not None and not isinstance(self._model.link, Logistic):
+            raise InputError("Only a model of yes or no has a cut-off. Leave out --threshold.")
         self._threshold = None if threshold is None else threshold_risk(self._model, threshold)
 
     def check_reasons(self, n_reasons: int) -> None:
@@ -89,16 +93,7 @@ class Scorer:
             for j, counts in unusual_counts(training, table).items():
                 name = shown_name(model.schema.names[j])
                 tally.missing[name], tally.unseen[name] = counts
-        labels, risks = pl.Series(model.event.classes, strict=False), model.link(totals)
-        if self._threshold is None:
-            places = model.predicted(totals)
-        else:
-            places = (risks >= self._threshold) == model.event.position
-        columns = {
-            "score": pl.Series(totals),
-            "probability": pl.Series(risks),
-            "prediction": labels.gather(places.astype("uint32")),
-        }
+        columns = {"score": pl.Series(totals)} | self._predictions(totals)
         if by_column:
             columns |= {f"points_{c.name}": c for c in pl.DataFrame(points_by_column(model, X))}
         if n_reasons:
@@ -111,8 +106,24 @@ class Scorer:
             copies[free] = batch.verbatim[name]
         return pl.DataFrame(copies | columns), tally
 
+    def _predictions(self, totals: Array) -> dict[str, pl.Series]:
+        model = self._model
+        if not isinstance(model.link, Logistic):
+            return {curve.name: pl.Series(curve(totals)) for curve in model.link.curves}
+        labels, risks = pl.Series(model.event.classes, strict=False), model.link(totals)
+        if self._threshold is None:
+            places = model.predicted(totals)
+        else:
+            places = (risks >= self._threshold) == model.event.position
+        return {
+            "probability": pl.Series(risks),
+            "prediction": labels.gather(places.astype("uint32")),
+        }
+
     def summary(self, tally: Tally) -> str:
-        lines = [f"Scored {tally.n_rows:,} row(s). The probability is that of {self._model.event}."]
+        curve = self._model.link.curves[-1]
+        meaning = f"The {curve.name} is that of {self._model.event}{curve.when}."
+        lines = [f"Scored {tally.n_rows:,} row(s). {meaning}"]
         if self._threshold is not None:
             lines.append(cut_off_text(self._model, self._threshold))
         for kind, counts in [("Missing", tally.missing), ("Unseen or rare", tally.unseen)]:

@@ -18,6 +18,7 @@ from coarsely.data.outcome import Target
 from coarsely.data.schema import input_names
 from coarsely.export.exported import exported
 from coarsely.files.writing import write_files
+from coarsely.points.links import Logistic
 from coarsely.points.model import PointsModel
 from coarsely.points.printing import HEADING, MISSING_NOTE, START, card_notes, printed_totals
 from coarsely.points.training import Fitted, Training
@@ -87,28 +88,33 @@ def _sheets(fitted: Fitted) -> dict[str, Sheet]:
         notes += ["A missing value adds nothing."] * any(term.fills_gaps for term in terms)
     predictions, formula = _predictions(model, totals)
     return sheets | {
-        "Risk": {"Total": totals.tolist(), **predictions},
+        "Risk" if model.event.classes else "Mean": {"Total": totals.tolist(), **predictions},
         "Notes": {"Note": [formula, *notes]},
     }
 
 
 def _predictions(model: PointsModel, totals: Array) -> tuple[Sheet, str]:
     """The link: what it predicts at these totals, and its formula in words."""
-    log_odds = f"{model.link.slope!r} * total + {model.link.intercept!r}"
-    formula = f"The risk of {model.event} is 1 / (1 + exp(-({log_odds})))."
-    return {"Risk": model.link(totals).tolist()}, formula
+    curves, subject = model.link.curves, "risk of" if model.event.classes else "mean"
+    formulas = [f"The {subject} {model.event}{each.when} is {each.formula}." for each in curves]
+    titles = [f"Risk{each.when}" if model.event.classes else "Mean" for each in curves]
+    columns = {title: each(totals).tolist() for title, each in zip(titles, curves, strict=True)}
+    return columns, " ".join(formulas)
 
 
 def _bins(model: PointsModel, training: Training) -> Sheet:
     target, names = Target("classes", np.array([False, True])), input_names(model.schema)
-    sheet: dict[str, list[Any]] = {
-        title: [] for title in ["Column", *_BIN_COLUMNS.values(), "Points"]
-    }
+    titles = _BIN_COLUMNS
+    if not isinstance(model.link, Logistic):
+        own = {"events": "Events"} if model.event.classes else {"mean": "Mean"}
+        titles = {key: titles[key] for key in ("bin", "count", "share")} | own
+    sheet: dict[str, list[Any]] = {title: [] for title in ["Column", *titles.values(), "Points"]}
     for j, bins in training.bins.items():
-        table = bin_table(bins, target)
+        means = training.means(bins.counts)[slots_in_use(bins)].tolist()
+        table = bin_table(bins, target) | {"mean": means}
         sheet["Column"] += [names[j]] * len(table["bin"])
         sheet["Points"] += model.points_in(j, bins)[slots_in_use(bins)].tolist()
-        for key, title in _BIN_COLUMNS.items():
+        for key, title in titles.items():
             sheet[title] += table[key]
     return sheet
 
@@ -118,7 +124,9 @@ def _write(book: Any, title: str, columns: Sheet) -> None:
     sheet.freeze_panes(1, 0)
     for j, (heading, cells) in enumerate(columns.items()):
         widest = max(len(text) for text in [heading, *cells] if isinstance(text, str))
-        style = book.add_format({"num_format": _FORMATS.get(heading, "General")})
+        style = book.add_format(
+            {"num_format": _FORMATS.get(heading.partition(" by ")[0], "General")}
+        )
         sheet.set_column(j, j, min(max(widest, 9), _WIDEST) + 2, style)
         sheet.write_string(0, j, heading, bold)
         for i, cell in enumerate(cells, 1):

@@ -38,6 +38,11 @@ class Curve(NamedTuple):
         return expit(x) if self.function == "logistic" else x
 
     @property
+    def when(self) -> str:
+        """The words that follow "risk" for a horizon, and otherwise nothing."""
+        return f" {self.title.lower()}" * (self.function == "hazard")
+
+    @property
     def formula(self) -> str:
         x = f"{self.slope!r} * total + {self.intercept!r}"
         forms = {"logistic": f"1 / (1 + exp(-({x})))", "hazard": f"1 - exp(-exp({x}))"}

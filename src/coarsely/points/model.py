@@ -222,6 +222,14 @@ class PointsModel:
         rows += [(word.weight, 0, 1) for word in self.words or ()]
         return np.array(rows, np.float64).reshape(-1, 3)
 
+    @property
+    def column_weights(self) -> Floats:
+        """The weight of each input column's first term, or 0 if it has none."""
+        weights = np.zeros(len(self.schema.names))
+        for term in reversed(self.terms or ()):
+            weights[self.schema.position(term.column)] = term.weight
+        return weights
+
     def term_columns(self, X: Any, n_jobs: int | None = None) -> TermColumns:
         """Read the values that the terms or the words weigh."""
         if self._terms_read_raw_columns:

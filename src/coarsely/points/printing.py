@@ -31,8 +31,8 @@ def card_text(
     if not model.rules:
         curve, subject = model.link.curves[-1], prediction_subject(model)
         value = prediction_texts(curve, [model.offset])[0]
-        when = f" {curve.title.lower()}" * (curve.function == "hazard")
-        return f"No column helps. The {subject[0].lower()}{subject[1:]}{when} is {value} for every row."
+        subject = subject[0].lower() + subject[1:] + curve.when
+        return f"No column helps. The {subject} is {value} for every row."
     lines = [line for head, own in _sections(model).items() for line in [(head, "Points"), *own]]
     width = max(len(text) for text, _ in lines if len(text) <= _WIDEST)
     parts = [f"{text:<{width}}  {points:>6}" for text, points in lines]
@@ -121,6 +121,10 @@ def terms_text(model: PointsModel, aucs: Floats | None = None, figure: str = "AU
     if aucs is not None:
         cells = [f"Training {figure}", *(f"{auc:{9 + len(figure)}.3f}" for auc in aucs)]
         lines = [f"{line}  {cell}" for line, cell in zip(lines, cells, strict=True)]
+    if not model.event.classes:
+        slope, intercept = model.link.slope, model.link.intercept
+        shift = f"{'-' if intercept < 0 else '+'} {abs(intercept):.6g}"
+        lines.append(f"{one_line(str(model.event))} = {slope:.6g} * total {shift}")
     return "\n".join(lines)
 
 

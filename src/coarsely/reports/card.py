@@ -6,17 +6,20 @@ from typing import Any
 
 import numpy as np
 
+from coarsely.core.types import Ints
 from coarsely.data.outcome import Target
 from coarsely.data.schema import shown_name
 from coarsely.points.by_column import column_card
+from coarsely.points.links import Curve
 from coarsely.points.model import PointsModel
 from coarsely.points.printing import (
     FALLBACK_HEADING,
     HEADING,
+    amount_decimals,
     card_notes,
     leak_text,
+    prediction_texts,
     printed_totals,
-    risk_text,
 )
 from coarsely.points.regression import RegressionTable
 from coarsely.points.training import Training
@@ -62,15 +65,20 @@ def model_parts(frozen: Frozen, origin: Origin) -> tuple[str, dict[str, Any]]:
     else:
         template, kind, parts = "terms.html", "CALF model", {}
         length, noun = len(model.formula), "term"
-    summary = [f"{length:,} {noun}{'s' * (length != 1)}{_fitted_on(training, origin)}."]
+    summary = [f"{length:,} {noun}{'s' * (length != 1)}{_fitted_on(model, training, origin)}."]
     if steps:
         names = ", then ".join(type(step).__name__ for step in steps)
         summary.append(f"Rows first go through {names}, and the columns here are what comes out.")
     title, text = f"{kind} for {model.event}", " ".join([*summary, *origin.notes])
-    return template, parts | {"model": model, "heading": title, "summary": text}
+    return template, parts | {
+        "model": model,
+        "heading": title,
+        "summary": text,
+        "decimals": amount_decimals(model.link.curves[-1]),
+    }
 
 
-def _fitted_on(training: Training | None, origin: Origin) -> str:
+def _fitted_on(model: PointsModel, training: Training | None, origin: Origin) -> str:
     if origin.counts is not None:
         rows, events = origin.counts
     elif training is not None:
@@ -79,6 +87,8 @@ def _fitted_on(training: Training | None, origin: Origin) -> str:
     else:
         return ""
     file = f" of {origin.file}" if origin.file else ""
+    if not model.event.classes:
+        return f", fitted on {rows:,.0f} rows{file}"
     return (
         f", fitted on {rows:,.0f} rows{file}, of which {events:,.0f} ({events / rows:.1%}) have "
         "this outcome"
@@ -92,13 +102,12 @@ def _card_parts(model: PointsModel, training: Training | None, origin: Origin) -
         by_column.setdefault(None if rule.fallback else rule.column, []).append((place, rule))
     low, high = model.lowest_and_highest
     totals = np.arange(low, high + 1) if high - low < _MOST_TOTALS else printed_totals(model)
-    risks = zip(totals.tolist(), model.link(totals).tolist(), strict=True)
     leak = training and leak_text(training.leaks)  # it stands among the warnings
     return {
         "lines": lines,
         "notes": [note for note in card_notes(model, training) if note != leak],
         "form": card_form(model),
-        "risks": [(total, risk, risk_text(risk)) for total, risk in risks],
+        "predictions": [(curve, _by_total(curve, totals)) for curve in model.link.curves],
         "has_every_total": high - low < _MOST_TOTALS,
         "by_column": column_card(model),
         "training": training,
@@ -108,6 +117,14 @@ def _card_parts(model: PointsModel, training: Training | None, origin: Origin) -
     }
 
 
+def _by_total(curve: Curve, totals: Ints) -> list[tuple[int, float, str]]:
+    """Return each total, the depth of its shade from 0 to 1, and what it predicts."""
+    shades = curve(totals)
+    if curve.function == "identity":
+        shades = np.linspace(0, 0.8, len(totals))
+    return list(zip(totals.tolist(), shades.tolist(), prediction_texts(curve, totals), strict=True))
+
+
 def _binned_columns(model: PointsModel, training: Training) -> list[dict[str, Any]]:
     columns = []
     weighed = (
@@ -115,7 +132,9 @@ def _binned_columns(model: PointsModel, training: Training) -> list[dict[str, An
     )
     for j, fine in training.bins.items():
         bins = weighed.get(model.schema.names[j]) or joined_by_rules(model, j, fine)
-        rows = bin_rows(bins, _TWO_CLASSES, points=model.points_in(j, bins))
+        rows = bin_rows(
+            bins, _TWO_CLASSES, points=model.points_in(j, bins), mean=training.means(bins.counts)
+        )
         seen = [row for row in rows if row["count"]]
         columns.append({"name": shown_name(model.schema.names[j]), "bins": seen})
     return columns

@@ -95,15 +95,15 @@ def _fitted_to_rows(
             sample = scored(frozen)
             frozen = _with_totals_of(sample, frozen)
         else:
-            link = replace(model.link, slope=factor * model.link.slope)
+            link = replace(model.logistic, slope=factor * model.link.slope)
             frozen = frozen._replace(model=replace(model, link=link))
     weights = sample.counts.sum(axis=1)
     rate = float(sample.counts[:, 1].sum() / weights.sum())
-    return frozen, fit_shift(weights, frozen.model.link.log_odds(sample.totals), rate), rate
+    return frozen, fit_shift(weights, frozen.model.logistic.log_odds(sample.totals), rate), rate
 
 
 def _calibration_slope(sample: Sample, model: PointsModel) -> float:
-    line = fit_line(sample.counts, model.link.log_odds(sample.totals))
+    line = fit_line(sample.counts, model.logistic.log_odds(sample.totals))
     if line is None or line[1] <= 0:
         cause = (
             "the classes' totals do not overlap" if line is None else "risk falls as it should rise"
@@ -116,8 +116,8 @@ def _calibration_slope(sample: Sample, model: PointsModel) -> float:
 
 
 def _calibrated_rate(frozen: Frozen) -> float:
-    if frozen.model.link.prevalence is not None:
-        return frozen.model.link.prevalence
+    if frozen.model.logistic.prevalence is not None:
+        return frozen.model.logistic.prevalence
     if frozen.training is None:
         raise InputError(
             "This model does not hold the event rate that it was fitted at. Give rows with their "
@@ -150,7 +150,7 @@ def _with_totals_of(sample: Sample, frozen: Frozen) -> Frozen:
 
 def _shifted(frozen: Frozen, log_odds: float, prevalence: float) -> Frozen:
     model, training, steps = frozen
-    link = replace(model.link, prevalence=prevalence)
+    link = replace(model.logistic, prevalence=prevalence)
     if not _is_on_credit_scale(model):
         link = replace(link, intercept=link.intercept + log_odds)
         return Frozen(replace(model, link=link), training, steps)

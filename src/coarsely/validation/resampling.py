@@ -202,7 +202,7 @@ class Resampler:
     def log_odds(self, fitted: Any, rows: Ints) -> Floats:
         """Return the log-odds of the event in these rows."""
         model, X, sign = self._held_out(fitted, rows)
-        return sign * model.link.log_odds(model.points(X))
+        return sign * model.logistic.log_odds(model.points(X))
 
     def _held_out(self, fitted: Any, rows: Ints) -> tuple[PointsModel, Any, int]:
         """Return the model, the rows as it takes them, and -1 if its event is the other class."""

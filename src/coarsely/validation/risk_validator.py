@@ -75,7 +75,7 @@ class RiskValidator:
         return float(weights / weights.sum() @ self._model.link(sample.totals))
 
     def _figures(self, sample: Sample, threshold: float) -> dict[str, Estimate]:
-        link = self._model.link
+        link = self._model.logistic
         flagged = (link(sample.totals) >= threshold)[:, None].astype(float)
         return risk_figures(sample, link.log_odds(sample.totals)) | {
             "approval_rate": sample.mean(1 - flagged),

@@ -121,8 +121,11 @@ _ENTROPIES = [
 ]
 
 KINDS = {
-    "card": Kind(points.Card, ["Scorecard", "TableCalf", "WoeScorecard"]),
-    "calf": Kind(points.Calf, ["Calf", "CalfCV", "StandardizedCalf", "TextCalf"]),
+    "card": Kind(
+        points.Card,
+        ["Scorecard", "ScorecardRegressor", "SurvivalScorecard", "TableCalf", "WoeScorecard"],
+    ),
+    "calf": Kind(points.Calf, ["Calf", "CalfCV", "CalfRegressor", "StandardizedCalf", "TextCalf"]),
     "binning": Kind(bins.Binning, [f"{name}Binning" for name in _BINNERS]),
     "screening": Kind(bins.Screening, ["Chi2Selector"]),
     "entropy": Kind(flow.Entropy, _ENTROPIES),

@@ -1,7 +1,6 @@
 """The documents of models that add up points: cards, and CALF on columns or on words."""
 
 import math
-from dataclasses import asdict
 from typing import Any, Literal
 
 import numpy as np
@@ -13,17 +12,16 @@ from coarsely.data.schema import Schema
 from coarsely.data.targets import as_classes
 from coarsely.export.documents.bins import Groups, Ranges, bins_document
 from coarsely.export.documents.inputs import Library, OnTable, input_fields
+from coarsely.export.documents.links import AnyLink, Outcome, link_document, read_link
 from coarsely.export.documents.values import (
     Document,
     Finite,
     Real,
-    TypedArray,
     dump_array,
     load_array,
     require,
 )
 from coarsely.points.conditions import Among, Condition, Equals, Interval, Missing
-from coarsely.points.links import Logistic
 from coarsely.points.model import PointsModel
 from coarsely.points.regression import Coefficient, Exclusion, RegressionTable
 from coarsely.points.rules import Rule
@@ -32,36 +30,23 @@ from coarsely.points.training import Fitted, Training
 from coarsely.points.wording import read_reasons
 from coarsely.points.words import Word
 
-
-class Outcome(Document):
-    """What the model gives the risk of."""
-
-    classes: TypedArray
-    event: Literal[0, 1] = Field(description="The place of the event among the classes.")
-    target: str | None = None
-
-
-class Link(Document):
-    """The log-odds of the event are slope * total + intercept."""
-
-    function: Literal["logistic"]
-    slope: Finite
-    intercept: Finite
-    prevalence: Finite | None = Field(
-        default=None, gt=0, lt=1, description="The share of events that it was calibrated to."
-    )
+_FUNCTIONS = {
+    "ScorecardRegressor": "linear",
+    "CalfRegressor": "linear",
+    "SurvivalScorecard": "hazard",
+}
 
 
 class Points(OnTable):
     """What all models of points have."""
 
     outcome: Outcome
-    link: Link
+    link: AnyLink
     higher_is_safer: bool = False
 
     @classmethod
     def state(cls, estimator: Any) -> dict[str, Any]:
-        return cls.fields_of(estimator.model_, estimator.classes_)
+        return cls.fields_of(estimator.model_, getattr(estimator, "classes_", None))
 
     @classmethod
     def fields_of(cls, model: PointsModel, classes: Array | None = None) -> dict[str, Any]:
@@ -69,7 +54,7 @@ class Points(OnTable):
         labels = dump_array(as_classes(list(event.classes)) if classes is None else classes)
         return input_fields(model.schema) | {
             "outcome": {"classes": labels, "event": event.position, "target": event.target},
-            "link": Link(function="logistic", **asdict(link)),
+            "link": link_document(link),
             "higher_is_safer": model.higher_is_safer,
         }
 
@@ -77,19 +62,27 @@ class Points(OnTable):
         """Return the model as a value, which needs no estimator."""
         schema, own = self.read_schema(), self.outcome
         event = Event(tuple(self._classes().tolist()), own.event, own.target)
-        link, parts = Logistic(**self.link.model_dump(exclude={"function"})), self._parts(schema)
+        link, parts = read_link(self.link), self._parts(schema)
         return Fitted(
             PointsModel(schema, event, link, higher_is_safer=self.higher_is_safer, **parts)
         )
 
     def restore(self, estimator: Any) -> None:
-        estimator.model_, estimator.classes_ = self.fitted().model, self._classes()
+        estimator.model_ = Points.fitted(self).model
+        function = _FUNCTIONS.get(self.method or "", "logistic")
+        require(self.link.function == function, "the link is of another kind")
+        if function == "logistic":
+            estimator.classes_ = self._classes()
 
     def _parts(self, schema: Schema) -> dict[str, Any]:
         raise NotImplementedError
 
     def _classes(self) -> Array:
-        require(self.outcome.classes.shape == [2], "there must be two classes")
+        n_classes = 0 if self.link.function == "linear" else 2
+        require(
+            self.outcome.classes.shape == [n_classes],
+            "there must be two classes, or none for an amount",
+        )
         return load_array(dict(self.outcome.classes))
 
 
@@ -221,6 +214,12 @@ class CardTraining(Document):
     left_out: list[LeftOut]
     leaks: list[Name]
     regression: WoeRegression | None = None
+    span: list[Finite] = Field(
+        default=[0.0, 1.0],
+        min_length=2,
+        max_length=2,
+        description="Amounts from the first to the second count as 0 to 1 events.",
+    )
 
     def read(self, model: PointsModel) -> Training:
         schema, (low, high) = model.schema, model.lowest_and_highest
@@ -234,7 +233,9 @@ class CardTraining(Document):
         require((np.diff([low - 1, *totals, high + 1]) > 0).all(), "a total is out of range")
         left_out = {each.column: each.why for each in self.left_out}
         fit = None if self.regression is None else self.regression.read(schema, self.left_out)
-        return Training(bins, totals, counts, left_out, tuple(self.leaks), fit)
+        return Training(
+            bins, totals, counts, left_out, tuple(self.leaks), fit, (self.span[0], self.span[1])
+        )
 
 
 class Card(Points):
@@ -273,6 +274,7 @@ class Card(Points):
             left_out=[LeftOut(**each._asdict()) for each in left_out],
             regression=table and WoeRegression.of(table),
             leaks=seen.leaks,
+            span=seen.span,
         )
         return super().state(estimator) | {"training": training, "library": estimator.library_}
 
@@ -282,8 +284,9 @@ class Card(Points):
 
     def restore(self, estimator: Any) -> None:
         require(self.training, "the training counts are absent")
-        estimator.model_, estimator.training_ = self.fitted()
-        estimator.classes_, estimator.library_ = self._classes(), self.library
+        assert self.training is not None
+        super().restore(estimator)
+        estimator.training_, estimator.library_ = self.training.read(estimator.model_), self.library
 
     def _parts(self, schema: Schema) -> dict[str, Any]:
         rules = tuple(
@@ -348,6 +351,9 @@ class Calf(Points):
 
     @classmethod
     def state(cls, estimator: Any) -> dict[str, Any]:
+        if "correlation_" in vars(estimator):
+            path = {"auc": [], "statistic": estimator.correlation_}
+            return super().state(estimator) | {"training": path}
         training = {"auc": estimator.auc_, "statistic": estimator.statistic_}
         if "trials_" in vars(estimator):
             training |= {"trials": estimator.trials_, "chosen_trial": estimator.best_index_}
@@ -362,8 +368,12 @@ class Calf(Points):
         )
         if (seen := self.training) is None:
             raise ValueError("the path of the search is absent")
-        lengths = {len(seen.auc), len(seen.statistic), len(estimator.model_.formula)}
-        require(len(lengths) == 1, "the terms and their path differ in length")
+        n_terms, is_amount = len(estimator.model_.formula), self.link.function == "linear"
+        fits = len(seen.statistic) == n_terms and len(seen.auc) == n_terms * (not is_amount)
+        require(fits, "the terms and their path differ in length")
+        if is_amount:
+            estimator.correlation_ = np.array(seen.statistic)
+            return
         estimator.auc_, estimator.statistic_ = np.array(seen.auc), np.array(seen.statistic)
         if self.method == "CalfCV":
             require(

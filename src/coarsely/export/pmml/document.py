@@ -10,6 +10,7 @@ from coarsely.export.exported import exported
 from coarsely.export.pmml.elements import apply, as_text, element, field, looked_up
 from coarsely.export.pmml.fields import Fields
 from coarsely.export.pmml.scorecard import characteristics
+from coarsely.points.links import Curve
 from coarsely.points.model import PointsModel
 from coarsely.points.parts import card_parts
 
@@ -76,8 +77,16 @@ def to_pmml(model: Any) -> str:
 
 def _predictions(model: PointsModel) -> dict[str, Element]:
     """The link, from the field `score` to what it predicts."""
-    log_odds = apply("+", apply("*", field("score"), model.link.slope), model.link.intercept)
-    return {"probability": apply("/", 1, apply("+", 1, apply("exp", apply("*", -1, log_odds))))}
+    return {curve.name: _curve(curve) for curve in model.link.curves}
+
+
+def _curve(curve: Curve) -> Element:
+    x = apply("+", apply("*", field("score"), curve.slope), curve.intercept)
+    if curve.function == "hazard":
+        return apply("-", 1, apply("exp", apply("*", -1, apply("exp", x))))
+    if curve.function == "logistic":
+        return apply("/", 1, apply("+", 1, apply("exp", apply("*", -1, x))))
+    return x
 
 
 def _outputs(model: PointsModel) -> list[Element]:

@@ -20,6 +20,7 @@ from coarsely.data.written_numbers import TYPESET
 from coarsely.export import notation
 from coarsely.export.exported import Names, exported
 from coarsely.points.conditions import Among, Condition, Equals, Missing
+from coarsely.points.links import LARGEST_LOG_HAZARD
 from coarsely.points.model import PointsModel
 from coarsely.points.parts import Part, card_parts
 from coarsely.points.terms import Term
@@ -143,11 +144,17 @@ class _Source:
 
     def _predictions(self) -> list[str]:
         """The link, from a total to what it predicts."""
-        link = self._model.link
-        results = '"probability": 1 / (1 + exp(-log_odds)) if log_odds > -700 else 0.0'
-        reasons = ['    "reasons": _reasons(row, points),'] * self._model.is_card
-        first = f"log_odds = total * {float(link.slope)!r} + {float(link.intercept)!r}"
-        return ["", first, "return {", '    "score": total,', f"    {results},", *reasons, "}"]
+        steps, results = [""], ['"score": total']
+        for curve in self._model.link.curves:
+            x = f"total * {float(curve.slope)!r} + {float(curve.intercept)!r}"
+            if curve.function == "logistic":
+                steps.append(f"log_odds = {x}")
+                x = "1 / (1 + exp(-log_odds)) if log_odds > -700 else 0.0"
+            elif curve.function == "hazard":
+                x = f"1 - exp(-exp(min({x}, {LARGEST_LOG_HAZARD})))"
+            results.append(f'"{curve.name}": {x}')
+        results += ['"reasons": _reasons(row, points)'] * self._model.is_card
+        return [*steps, "return {", *(f"    {result}," for result in results), "}"]
 
     def _test(self, condition: Condition) -> str:
         j = self._schema.position(condition.column)

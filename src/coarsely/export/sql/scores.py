@@ -11,6 +11,7 @@ from coarsely.export.sql.inputs import Inputs
 from coarsely.export.sql.query import Query
 from coarsely.export.sql.syntax import case
 from coarsely.points.conditions import Condition
+from coarsely.points.links import LARGEST_LOG_HAZARD, Curve
 from coarsely.points.model import PointsModel
 from coarsely.points.parts import Part, card_parts
 
@@ -42,12 +43,19 @@ def read_for(inputs: Inputs, column: int, bins: ColumnBins) -> str:
 
 def _predictions(query: Query, model: PointsModel, score: str) -> dict[str, str]:
     """The link, from a total to what it predicts."""
-    slope, intercept = model.link.slope, model.link.intercept
-    log_odds = f"{query.double(score)} * {query.number(slope)} {query.plus(intercept)}"
     reach = max(map(abs, model.lowest_and_highest)) if model.is_card else LARGEST
-    ends = [(f"{log_odds} < -{_LARGEST_EXPONENT}", "0"), (f"{log_odds} > {_LARGEST_EXPONENT}", "1")]
-    can_overflow = abs(slope) * reach + abs(intercept) > _LARGEST_EXPONENT
-    return {"probability": case(ends * can_overflow, f"1 / (1 + EXP(-({log_odds})))")}
+    return {curve.name: _curve(query, curve, score, reach) for curve in model.link.curves}
+
+
+def _curve(query: Query, curve: Curve, score: str, reach: float) -> str:
+    x = f"{query.double(score)} * {query.number(curve.slope)} {query.plus(curve.intercept)}"
+    if curve.function == "identity":
+        return x
+    risk, highest = f"1 / (1 + EXP(-({x})))", float(_LARGEST_EXPONENT)
+    if curve.function == "hazard":
+        risk, highest = f"1 - EXP(-EXP({x}))", LARGEST_LOG_HAZARD
+    ends = [(f"{x} < -{_LARGEST_EXPONENT}", "0"), (f"{x} > {highest:g}", "1")]
+    return case(ends * (abs(curve.slope) * reach + abs(curve.intercept) > highest), risk)
 
 
 class _Card:

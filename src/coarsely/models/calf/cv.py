@@ -16,7 +16,7 @@ from coarsely.core.tasks import map_tasks
 from coarsely.core.types import Codes, Floats, Ints
 from coarsely.data.finite import count_rows
 from coarsely.data.weighting import WeightingOption
-from coarsely.models.calf.estimator import ColumnCalf, read_settings
+from coarsely.models.calf.estimator import ColumnCalf, read_numbers, read_settings
 from coarsely.models.calf.search.driver import Settings, search
 from coarsely.models.calf.search.sample import Sample, arrange
 from coarsely.models.folds import (
@@ -106,7 +106,7 @@ class CalfCV(ColumnCalf):
         """Compare the choices and fit the best. Rows of one group are never split between folds."""
         searches = self._searches()
         splitter = read_cv(self.cv, grouped=groups is not None and groups is not False)
-        schema, data = self._read(X)
+        schema, data = read_numbers(X, self.n_jobs)
         n_rows = count_rows(data)
         labels = self._read_labels(X, y, n_rows, sample_weight, groups)
         weights = labels.weights

@@ -73,6 +73,16 @@ class CalfLabels(NamedTuple):
         return self.favoured != self.event.position
 
 
+def read_numbers(X: Any, n_jobs: int | None) -> tuple[Schema, Any]:
+    """Read the table, with any identifier made constant so that it is never chosen."""
+    schema, data = read_training(X, n_jobs)
+    if schema.named:
+        parts = Whole(Part(0, Table(schema, data, {}), Outcome()))
+        rows = Dataset(schema, NO_TARGET, parts, [data.n_rows], [NO_VALUES] * len(schema.names), 1)
+        data = data.zeroed(running_numbers(rows, range(len(schema.names))))
+    return schema, data
+
+
 class CalfModel(PointsClassifier):
     """What every CALF model learns: its terms, their path, and a calibration."""
 
@@ -160,17 +170,6 @@ class ColumnCalf(TransformerMixin, CalfModel):
     def get_feature_names_out(self, input_features: Any = None) -> Array:
         """Return the names of the chosen columns."""
         return np.array(self._input_names(input_features), dtype=object)[self.feature_index_]
-
-    def _read(self, X: Any) -> tuple[Schema, Any]:
-        """Read the table, with any identifier made constant so that it is never chosen."""
-        schema, data = read_training(X, self.n_jobs)
-        if schema.named:
-            parts = Whole(Part(0, Table(schema, data, {}), Outcome()))
-            rows = Dataset(
-                schema, NO_TARGET, parts, [data.n_rows], [NO_VALUES] * len(schema.names), 1
-            )
-            data = data.zeroed(running_numbers(rows, range(len(schema.names))))
-        return schema, data
 
     def _learn(
         self,
@@ -261,7 +260,7 @@ class Calf(ColumnCalf):
         settings = read_settings(
             self.grid, self.auc_tol, self.order_col, self.objective, self.max_features
         )
-        schema, data = self._read(X)
+        schema, data = read_numbers(X, self.n_jobs)
         labels = self._read_labels(X, y, count_rows(data), sample_weight, groups)
         self._learn(
             schema, arrange(data, labels.codes, labels.weights, self.n_jobs), settings, labels

@@ -80,7 +80,7 @@ class StandardizedCalf(CalfModel):
             n_jobs=self.n_jobs,
         )
         labels = self._read_labels(X, y, data.whole().table.n_rows, sample_weight, groups)
-        candidates, table = _candidates(data, labels.weights)
+        candidates, table = candidate_terms(data, labels.weights)
         values = (
             term_values(candidates, table)
             if candidates
@@ -107,10 +107,7 @@ class StandardizedCalf(CalfModel):
     @property
     def coef_(self) -> Floats:
         """The weight of each column, or 0 if it is unused. A category has its first term's."""
-        coef = np.zeros(self.n_features_in_)
-        for term in reversed(self.model_.terms or ()):
-            coef[self.schema_.position(term.column)] = term.weight
-        return coef
+        return self.model_.column_weights
 
     def _held_out_slope(
         self, values: Numbers, settings: Settings, labels: CalfLabels, groups: Any
@@ -159,7 +156,7 @@ def _deal_folds(values: Numbers, labels: CalfLabels, groups: Any) -> Ints:
     return folds.take(units)
 
 
-def _candidates(data: Dataset, weights: Floats | None) -> tuple[list[Term], Table]:
+def candidate_terms(data: Dataset, weights: Floats | None) -> tuple[list[Term], Table]:
     """Return a centred term for each usable column and level, and the table that they read."""
     names, every = data.schema.names, range(len(data.schema.names))
     known: dict[Name, Levels] = {}
