@@ -19,6 +19,7 @@ _ESTIMATORS = {
 _PARAMETERS = {
     "max_rules": ["max_rules", "max_features", "max_columns"],
     "bins": ["binning"],
+    "horizon": ["horizons"],
     "direction": ["directions"],
     "require": ["required"],
     "special": ["special_values"],
@@ -26,7 +27,11 @@ _PARAMETERS = {
 """The parameters that an option may set, where they are not named as it is."""
 
 
-def new_estimator(model: ModelName | None, text: str | None) -> Any:
+def new_estimator(model: ModelName | None, text: str | None, time: str | None = None) -> Any:
+    if time is not None:
+        if text is not None or model not in (None, "scorecard"):
+            raise InputError("--time builds a scorecard. Leave out --model and --text.")
+        return coarsely.SurvivalScorecard()
     if text is None:
         return getattr(coarsely, _ESTIMATORS[model or "scorecard"])()
     if model not in (None, "calf"):

@@ -1,4 +1,4 @@
-"""`coarsely fit`: from a file to a printed model, its held-out AUC, a model file and a report."""
+"""`coarsely fit`: from a file to a printed model, its held-out accuracy, a model file and a report."""
 
 from dataclasses import replace
 from functools import partial
@@ -25,6 +25,7 @@ from coarsely.app.options import (
     Groups,
     Positive,
     Target,
+    Time,
     Weight,
     WeightingChoice,
     reads_table,
@@ -60,6 +61,13 @@ def fit(
     ] = None,
     settings: Settings = None,
     positive: Positive = None,
+    time: Time = None,
+    horizon: Annotated[
+        list[float] | None, Option(metavar="T", help="With --time, give risks by then. Repeatable.")
+    ] = None,
+    amount: Annotated[
+        bool, Option("--amount", help="The target is an amount, even if it has few values.")
+    ] = False,
     drop: Drop = None,
     weight: Weight = None,
     weighting: WeightingChoice = "auto",
@@ -116,14 +124,19 @@ def fit(
     """Build a model that adds up by hand, print it, and save it."""
     from coarsely.app.cautions import note_cautions
     from coarsely.app.held_out import held_out
-    from coarsely.app.labels import two_classes
     from coarsely.app.orders import parse_orders, with_orders
+    from coarsely.app.outcomes import pose
     from coarsely.app.tables import get_labelled, note_weighting
     from coarsely.export.model_file import model_text
     from coarsely.files.writing import check_not_input, write_files
     from coarsely.points.rule_files import read_rules
 
-    estimator = new_estimator(model, text)
+    if (horizon and not time) or (time and amount):
+        raise InputError(
+            "--horizon needs --time, the column of follow-up, and --amount excludes it."
+        )
+    estimator = new_estimator(model, text, time)
+    set_options(estimator, {"horizon": horizon or None})
     plain = ["max_rules", "max_points", "unknown", "pdo", "base_score", "base_odds", "objective"]
     plain += ["max_conditions", "min_iv", "max_correlation", "alpha", "penalty"]
     set_options(estimator, {name: context.params[name] for name in [*plain, "weighting"]})
@@ -139,21 +152,25 @@ def fit(
             raise InputError(f"{out} is a file. Give --out a folder.")
         for name in MODEL_NAME, REPORT_NAME, SETTINGS_NAME:
             check_not_input(out / name, [file])
-    data = get_labelled(file, reading, target, drop or (), text, weight=weight, groups=groups)
+    data = get_labelled(
+        file, reading, target, drop or (), text, weight=weight, groups=groups, time=time
+    )
     if order:
         ordered = data.features.map(partial(with_orders, orders=parse_orders(order)))
         data = data._replace(features=ordered)
     if require or direction or special:
         set_options(estimator, _column_options(data, require, direction, special))
-    classes = two_classes(data.target, data.counts, positive)
-    data = data._replace(labels=data.labels.map(classes.named))
+    estimator, data, heading, classes = posed = pose(estimator, data, positive, amount=amount)
+    if (time or not classes) and (baseline or permutations):
+        raise InputError("--baseline and --permutations are for yes or no. Leave them out.")
     if text is not None or model in ("calf", "binned-calf"):  # CALF ranks all rows together
         data = data.gathered()
         (X, y), design = data.sample(), data.sample_design()
     else:
         X, y, design = data.features, data.labels, data.design
     refit = methodcaller("fit", X, y, **design)
-    refit(estimator.set_params(positive=classes.positive)).written_as(data.notation)
+    refit(estimator).written_as(data.notation)
+    posed.name_event()
     note_weighting(estimator, weight)
     if wording:
         estimator.set_reason_codes(wording)
@@ -164,7 +181,7 @@ def fit(
     rival = baseline_model(baseline, text)
     accuracy = held_out(template, X, y, **design, repeats=repeats or "auto", baseline=rival)
     results = [accuracy]
-    if rules and not isinstance(accuracy, str):
+    if rules and classes and not time and not isinstance(accuracy, str):
         from coarsely.app.edits import cost_of_edits
 
         on_same_folds = partial(held_out, features=X, y=y, repeats=accuracy.repeats, **design)
@@ -173,20 +190,20 @@ def fit(
         from coarsely.validation.checks import permutation_test
 
         results.append(permutation_test(template, X, y, n_permutations=permutations, **design))
-    is_sampled = len(y) < classes.n_rows
+    is_sampled = len(y) < (n_rows := sum(data.lengths))
     notes = [f"Cross-validation used an even sample of {len(y):,} rows."] if is_sampled else []
     if out is not None:
         from coarsely.reports.card import Origin
         from coarsely.reports.report import page
 
-        saved, counts = model_text(estimator), (classes.n_rows, classes.n_events)
+        saved, counts = model_text(estimator), (n_rows, classes.n_events if classes else 0)
         origin = Origin(file.name or str(file), counts, drop or (), notes, saved)
         files = {MODEL_NAME: saved, REPORT_NAME: page(estimator, results, origin)}
         files[SETTINGS_NAME] = settings_text(context, out)
         out.mkdir(parents=True, exist_ok=True)
         for path in write_files({out / n: own for n, own in files.items()}, keep_earlier=True):
             note(f"Kept the earlier file as {path}.")
-    show(shown := "\n".join(["\n\n".join(map(str, [classes, estimator, *results])), *notes]))
+    show(shown := "\n".join(["\n\n".join(map(str, [heading, estimator, *results])), *notes]))
     note_cautions(estimator.fitted().training, results, shown)
     if out is None:
         note("Give --out DIR to save the model and its report.")

@@ -6,6 +6,8 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+import polars as pl
+
 from coarsely.app.scoring import Scorer
 from coarsely.app.tables import complete_column, map_parts, open_table, weight_column
 from coarsely.app.terminal import note
@@ -15,7 +17,7 @@ from coarsely.data.repeats import is_unit_name
 from coarsely.data.tabulated import MOST_CELLS
 from coarsely.files.options import ReadOptions
 from coarsely.files.reading import TableFile
-from coarsely.validation.tally import NewRows
+from coarsely.validation.tally import NewRows, read_events
 from coarsely.validation.validate import repeated_key
 
 
@@ -27,6 +29,7 @@ class Roles:
     weight: str | None = None
     groups: str | None = None
     by: str | None = None
+    time: str | None = None
 
     @property
     def names(self) -> list[str]:
@@ -82,7 +85,11 @@ def _batches(
         weights = weight_column(own, roles.weight) if roles.weight else None
         groups = complete_column(own, roles.groups, "--groups") if roles.groups else None
         by = own[roles.by] if roles.by else None
-        rows = NewRows(X.filter(has_label), own[roles.target], weights, groups, by)
+        y: Any = own[roles.target]
+        if roles.time:
+            events = pl.Series(roles.target, read_events(scorer.frozen.model.event, y) > 0)
+            y = pl.DataFrame([events, complete_column(own, roles.time, "--time")])
+        rows = NewRows(X.filter(has_label), y, weights, groups, by)
         yield len(X) - len(own), rows
 
 

@@ -20,6 +20,9 @@ File = Annotated[
     ),
 ]
 ModelFile = Annotated[Path, Argument(metavar="MODEL", help="A model.json, or the folder it is in.")]
+Time = Annotated[
+    str | None, Option(metavar="COLUMN", help="The follow-up time, if the target is an event.")
+]
 Target = Annotated[str, Option(metavar="COLUMN", help="The column of labels.")]
 Positive = Annotated[
     str | None,

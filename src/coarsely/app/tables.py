@@ -80,6 +80,9 @@ class Labelled(NamedTuple):
     notation: Notation
     weights: Parts[pl.Series] | None = None
     groups: Parts[pl.Series] | Literal[False] | None = None
+    time: str | None = None
+    follow_up: Parts[pl.DataFrame] | None = None
+    """With a column of `time`, the labels beside it."""
 
     @property
     def design(self) -> dict[str, Any]:
@@ -116,10 +119,12 @@ def get_labelled(
     *,
     weight: str | None = None,
     groups: str | None = None,
+    time: str | None = None,
 ) -> Labelled:
     """Read the rows that have a label. With `text`, that column is the only feature.
 
-    The columns of `weight` and `groups` are no features. Groups of "none" mean independent rows.
+    The columns of `weight`, `groups` and `time` are no features. Groups of "none" mean independent
+    rows.
     """
     with open_table(path, reading) as file:
         target, texts = file.find(target), [] if text is None else [file.find(text)]
@@ -132,7 +137,11 @@ def get_labelled(
         )
         if target in (weight, groups):
             raise InputError(f"{target!r} is the target, so it cannot go to --weight or --groups.")
-        needed = [name for name in (target, weight, groups) if name is not None]
+        if (time := time and file.find(time)) == target:
+            raise InputError(
+                f"{target!r} is the target. Give --target the event, and --time the time."
+            )
+        needed = [name for name in (target, weight, groups, time) if name is not None]
         # A key that is dropped can still show that rows repeat.
         keys = [name for name in map(file.find, drop) if is_unit_name(name)]
         needed += [] if groups or independent else keys
@@ -162,7 +171,18 @@ def get_labelled(
     weights = alone.map(partial(weight_column, name=weight)) if weight else None
     units = alone.map(partial(complete_column, name=groups, option="--groups")) if groups else None
     design: Any = weights, False if independent else units
+    if time:
+        design += (
+            time,
+            alone.map(partial(_follow_up, target=target, time=time, spellings=spellings)),
+        )
     return Labelled(target, features, labels, counts, lengths, file.notation, *design)
+
+
+def _follow_up(
+    table: pl.DataFrame, target: str, time: str, spellings: dict[str, str]
+) -> pl.DataFrame:
+    return pl.DataFrame([table[target].replace(spellings), complete_column(table, time, "--time")])
 
 
 def note_weighting(estimator: Any, weight: str | None) -> None:

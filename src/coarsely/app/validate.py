@@ -13,6 +13,7 @@ from coarsely.app.options import (
     TableFormat,
     Target,
     Threshold,
+    Time,
     Weight,
     WeightingChoice,
     reads_table,
@@ -23,8 +24,13 @@ from coarsely.core.errors import InputError
 if TYPE_CHECKING:
     from coarsely.files.options import ReadOptions
 
-TableName = Literal["figures", "gains", "thresholds", "drift", "by"]
+TableName = Literal["figures", "gains", "thresholds", "drift", "by", "calibration", "curves"]
 
+_NO_TABLES = {
+    "logistic": ["calibration", "curves"],
+    "identity": ["gains", "thresholds", "curves"],
+    "hazard": ["gains", "thresholds"],
+}
 _OWN_PAGE = r'<meta name="generator" content="coarsely">'
 _OWN_MODEL = r'"format": "coarsely model"'
 
@@ -39,6 +45,7 @@ def validate(
         Option(metavar="COLUMN", help="Repeat the figures for each level, or month of a date."),
     ] = None,
     out: Annotated[Path | None, Option(metavar="FILE", help="Write the report, as HTML.")] = None,
+    time: Time = None,
     threshold: Threshold = None,
     weight: Weight = None,
     weighting: WeightingChoice = "auto",
@@ -54,17 +61,25 @@ def validate(
     from coarsely.app.new_rows import Roles, counting
     from coarsely.app.scoring import Scorer
     from coarsely.files.writing import check_output, write_text
+    from coarsely.points.links import Hazard
     from coarsely.validation.validate import validator_for
 
     scorer = Scorer(model)
     validator = validator_for(scorer.frozen, weighting, threshold)
+    link = scorer.frozen.model.link
+    if isinstance(link, Hazard) and not (time := time or link.time_name):
+        raise InputError("This is a model of a time to event. Give --time the column of follow-up.")
+    if time and not isinstance(link, Hazard):
+        raise InputError("This is not a model of a time to event. Leave out --time.")
+    if table in _NO_TABLES[link.curves[0].function]:
+        raise InputError(f"This kind of model has no table of {table}. Choose another --table.")
     if table == "by" and by is None:
         raise InputError("--table by needs --by COLUMN.")
     if table == "drift" and scorer.frozen.training is None:
         raise InputError("This model holds no training counts, so it has no table of drift.")
     if out is not None:
         check_output(out, [scorer.path, file], own=_OWN_PAGE, force=force)
-    with counting(scorer, file, reading, Roles(target, weight, groups, by)) as count_all:
+    with counting(scorer, file, reading, Roles(target, weight, groups, by, time)) as count_all:
         result = validator.result(count_all(validator.count), "polars")
     if out is not None:
         from coarsely.reports.card import Origin

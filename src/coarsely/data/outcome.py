@@ -90,9 +90,9 @@ def read_target(y: Any, n_rows: int, weights: Floats | None, need: Need) -> tupl
         except InputError:  # a pipeline hands any y to every step, also to those that ignore it
             return NO_TARGET, Outcome(weights=weights)
     vector = as_vector(y, n_rows)
-    if need != "continuous" and not (need == "auto" and _is_measurement(np.asarray(vector[:999]))):
+    if need != "continuous" and not (need == "auto" and is_measurement(np.asarray(vector[:999]))):
         labels = encode_labels(vector, n_rows)
-        if need != "auto" or not _is_measurement(labels.classes):
+        if need != "auto" or not is_measurement(labels.classes):
             check_classes(labels.classes, binary=need == "binary")
             if weights is not None:
                 check_classes(labels.classes[np.bincount(labels.codes, weights) > 0])
@@ -102,7 +102,8 @@ def read_target(y: Any, n_rows: int, weights: Floats | None, need: Need) -> tupl
     return target, target.outcome(vector, n_rows, weights)
 
 
-def _is_measurement(values: Array) -> bool:
+def is_measurement(values: Array) -> bool:
+    """Whether numbers have too many distinct values to be labels."""
     if values.dtype.kind not in "iuf":
         return False
     distinct = np.unique(values)

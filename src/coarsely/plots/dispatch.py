@@ -6,12 +6,13 @@ from typing import Any
 import plotly.graph_objects as go
 
 from coarsely.core.errors import InputError
-from coarsely.plots import bins, evaluation, flow, scans, selection, validation
+from coarsely.plots import bins, evaluation, flow, outcomes, scans, selection, validation
 
 _FIGURES: dict[type, Callable[..., go.Figure]] = (
     bins.FIGURES
     | evaluation.FIGURES
     | flow.FIGURES
+    | outcomes.FIGURES
     | scans.FIGURES
     | selection.FIGURES
     | validation.FIGURES

@@ -14,6 +14,8 @@ from coarsely.plots.dispatch import plot
 from coarsely.plots.evaluation import draw_decision_curve
 from coarsely.validation import risk_tables
 from coarsely.validation.evaluation import Evaluation
+from coarsely.validation.outcomes.folds import OutcomeEvaluation
+from coarsely.validation.outcomes.results import TITLES, OutcomeValidation
 from coarsely.validation.risk_result import FIGURES, Validation
 
 _SMALL_CHART = {
@@ -108,6 +110,27 @@ def _validation(result: Validation) -> list[Section]:
         )
         sections.append(Section("Drift", tables=[risk_tables.drift_texts(result)], note=note))
     return [*sections, _cut_offs(result, "new")]
+
+
+@sections_of.register
+def _outcome_validation(result: OutcomeValidation) -> list[Section]:
+    texts = result.figure_texts()
+    figures = zip(result.estimates, *texts.values(), strict=True)
+    headlines = [
+        Headline(name, title, value or "none", ends) for name, title, value, ends in figures
+    ]
+    kinds = ["curves"] * ("curves" in result.tables) + ["calibration"]
+    charts, note = small([plot(result, kind) for kind in kinds]), "The model was not fitted again."
+    first = Section("Accuracy on new rows", result.summary(), charts, [texts], note, headlines[:3])
+    return [first, *(Section(head, tables=[own]) for head, own in result.table_texts().items())]
+
+
+@sections_of.register
+def _outcome_evaluation(result: OutcomeEvaluation) -> list[Section]:
+    title, beside = f"{TITLES[result.figure]} on held-out rows", f"{len(result.fold_scores)} folds"
+    note = "The whole fit was repeated without each fold, and that fold was then scored."
+    headline = Headline(result.figure, title, f"{result.score:z.3f}", beside)
+    return [Section("Accuracy on held-out rows", str(result), note=note, headlines=[headline])]
 
 
 @sections_of.register

@@ -17,10 +17,13 @@ from coarsely.counts.auc import auc
 from coarsely.counts.dataset import spread_rows
 from coarsely.data.frames import library_of
 from coarsely.data.weighting import WeightKind, read_outcome
+from coarsely.models.classifier import PointsClassifier
 from coarsely.models.folds import HeldOut, fold_aucs, standard_error
+from coarsely.models.predictor import PointsPredictor
 from coarsely.validation.baseline import Baseline, baseline_scores, check_baseline
 from coarsely.validation.fold_auc import FoldAucs, FoldScores, has_one_class
 from coarsely.validation.intervals import Calibration, Members, Sample
+from coarsely.validation.outcomes.folds import evaluate_outcome
 from coarsely.validation.resampling import Resampler, is_fold_count, last_step, pipeline_steps
 from coarsely.validation.thresholds import ScoreCounts
 
@@ -104,11 +107,12 @@ def evaluate(
     sample_weight: Any = None,
     repeats: int | Literal["auto"] = "auto",
     baseline: Any = None,
-) -> Evaluation:
+) -> Any:
     """Repeat the whole fit without each fold, score that fold, and measure the results.
 
     The AUC is the mean over folds. KS, the Brier score, ROC and calibration pool the held-out
-    risks. To test a fitted model on new rows, use `validate`.
+    risks. To test a fitted model on new rows, use `validate`. A model of an amount gets its
+    R², and one of a time to event its Harrell's C, as the `score` of the result.
 
     Args:
         model: One of our models, or a Pipeline that ends in one. It is cloned, not changed.
@@ -133,6 +137,12 @@ def evaluate(
     most = _MOST_ROUNDS if until_steady else check_int("repeats", repeats, 1, MAX_REPEATS)
     if not is_fold_count(cv) and most > 1 and not until_steady:
         refuse("repeats", '1 or "auto" when cv is a splitter, which has its own folds', repeats)
+    last = (pipeline_steps(model) or [None])[-1]
+    if isinstance(last, PointsPredictor) and not isinstance(last, PointsClassifier):
+        if baseline is not None:
+            refuse("baseline", "None for a model of an amount or a time to event", baseline)
+        rounds = None if until_steady else most
+        return evaluate_outcome(model, X, y, cv, groups, seed, sample_weight, rounds)
     if baseline is not None:
         check_baseline(baseline)
     data = Resampler.of(model, X, y, sample_weight, groups)

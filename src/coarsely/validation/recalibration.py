@@ -82,6 +82,7 @@ def _fitted_to_rows(
     """Return the model at its new slope, what its log-odds then lack, and the rows' event rate."""
 
     def scored(own: Frozen) -> Sample:
+        own = own._replace(model=replace(own.model, link=own.model.logistic))
         counts, _ = tally(Counter(own._replace(training=None))).weighed("sampling")
         sample = as_sample(counts.cells, own.model.direction)
         require_both_classes(sample, own.model.event)

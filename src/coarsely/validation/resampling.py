@@ -67,7 +67,11 @@ class Resampler:
     def of(cls, model: Any, X: Any, y: Any, sample_weight: Any, groups: Any) -> Self:
         steps = pipeline_steps(model)
         if not (steps and isinstance(steps[-1], PointsClassifier)):
-            refuse("model", "one of coarsely's models, or a Pipeline that ends in one", model)
+            refuse(
+                "model",
+                "one of coarsely's models of yes or no, or a Pipeline that ends in one",
+                model,
+            )
         in_memory(X)  # refuses a lazy frame
         X = X.tocsr() if sparse.issparse(X) else X
         model = clone(model)

@@ -205,7 +205,9 @@ class Counter:
     def _count(self, rows: NewRows, n_all_rows: int) -> Tally:
         model, n_rows = self.frozen.model, len(rows.y)
         events = read_events(model.event, rows.y)
-        codes, levels = (np.zeros(n_rows, np.int32), [None]) if rows.by is None else _by(rows.by)
+        codes, levels = (
+            (np.zeros(n_rows, np.int32), [None]) if rows.by is None else level_codes(rows.by)
+        )
         weights, summary, tables, sums = None, None, [], np.ones((1, n_rows))
         if rows.sample_weight is not None:
             weights = checked_weights(rows.sample_weight, n_rows)
@@ -218,7 +220,7 @@ class Counter:
             totals, binned = model.points(X), np.zeros((len(levels), 0))
         else:
             totals, binned = self.bands.score_and_count(X, Outcome(len(levels), codes, weights))
-        groups = None if rows.groups is None else _group_keys(rows.groups)
+        groups = None if rows.groups is None else group_keys(rows.groups)
         cells = Cells(codes.astype(np.int16), totals, events.astype(np.int8), sums, groups)
         if weights is not None and not weights.all():
             cells = cells.only(weights.nonzero()[0])
@@ -260,7 +262,7 @@ def _truth(label: Any) -> Any:
     return TRUTHS.get(level_text(label).strip().lower())
 
 
-def _by(column: Any) -> tuple[Codes, list[Any]]:
+def level_codes(column: Any) -> tuple[Codes, list[Any]]:
     """Code the levels of `by`. Dates count by calendar month."""
     wrapped = in_memory(column)
     if stored_kind(wrapped.dtype) == "date":
@@ -298,7 +300,7 @@ def _check_levels(levels: list[Any]) -> None:
     check_limit("The number of levels of by", len(levels), MAX_LEVELS, remedy)
 
 
-def _group_keys(groups: Any) -> Ints:
+def group_keys(groups: Any) -> Ints:
     """Hash the groups' names, so that a group has one key in every part of the table."""
     import polars as pl
 

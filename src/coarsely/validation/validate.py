@@ -10,6 +10,7 @@ from coarsely.core.checks import check_choice
 from coarsely.core.errors import CoarselyWarning
 from coarsely.core.parts import Parts, Whole
 from coarsely.core.types import Name
+from coarsely.data.follow_up import read_follow_up
 from coarsely.data.frames import library_of
 from coarsely.data.outcome import read_target
 from coarsely.data.repeats import find_repeated_unit, is_unit_name, warn_of_repeats
@@ -17,8 +18,10 @@ from coarsely.data.schema import find_column
 from coarsely.data.table import Source
 from coarsely.data.targets import as_vector
 from coarsely.data.weighting import WeightingOption
-from coarsely.points.links import Logistic
+from coarsely.points.links import Hazard, Linear, Logistic
 from coarsely.validation.frozen import Frozen, rows_of, sliceable
+from coarsely.validation.outcomes.amounts import AmountValidator
+from coarsely.validation.outcomes.survival import SurvivalValidator
 from coarsely.validation.risk_validator import RiskValidator
 from coarsely.validation.tally import NewRows
 
@@ -32,7 +35,11 @@ class Validator(Protocol):
 
 
 _ROWS_SEARCHED = 100_000
-_VALIDATORS = {Logistic: RiskValidator}
+_VALIDATORS: dict[type, Any] = {
+    Logistic: RiskValidator,
+    Linear: AmountValidator,
+    Hazard: SurvivalValidator,
+}
 
 
 def validator_for(
@@ -41,7 +48,8 @@ def validator_for(
     """Choose by the model's link. No other code of validation asks what that is."""
     check_choice("weighting", weighting, get_args(WeightingOption))
     frozen = Frozen.of(model, "Validation")
-    return _VALIDATORS[type(frozen.model.link)](frozen, weighting, threshold)
+    validator: Validator = _VALIDATORS[type(frozen.model.link)](frozen, weighting, threshold)
+    return validator
 
 
 def validate(
@@ -62,7 +70,7 @@ def validate(
     Args:
         model: A fitted model, a `PointsModel`, or a Pipeline that ends in a model.
         X: The new rows, as the model takes them, or a Dask DataFrame.
-        y: Their labels.
+        y: Their labels, their amounts, or their events and times, as in fitting.
         sample_weight: The weight of each row.
         groups: For each row, its patient or customer. The intervals then allow for a group's rows
             being alike. As in fitting, a key whose rows are alike is found, unless this is False.
@@ -114,7 +122,8 @@ def repeated_key(model: Any, X: Any, y: Any) -> str | None:
     keys = [key for key in keys if not frame[key].null_count()]
     if not keys or y is None:
         return None
-    schema = Frozen.of(model, "Validation").model.schema
+    value = Frozen.of(model, "Validation").model
+    schema, y = value.schema, read_follow_up(y).times if isinstance(value.link, Hazard) else y
     own = [name for name in schema.names if name in frame.columns and name not in keys]
     table = Source(rows_of(frame[[*keys, *own]], head)).read()
     labels = rows_of(sliceable(as_vector(y, n_rows))[0], head)

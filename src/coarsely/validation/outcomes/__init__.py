@@ -1,0 +1,1 @@
+"""Validation and cross-validation of the models of an amount and of a time to event."""
