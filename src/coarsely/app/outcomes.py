@@ -28,6 +28,10 @@ class Posed(NamedTuple):
     heading: str
     classes: Classes | None
 
+    @property
+    def is_yes_or_no(self) -> bool:
+        return self.classes is not None and self.data.time is None
+
     def name_event(self) -> None:
         """Give a fitted card for a time to event the file's own labels."""
         if self.data.time and (own := self.classes):

@@ -46,7 +46,7 @@ class CodedPart:
 
 
 class Sample(NamedTuple):
-    """The rows that the search sees. Their weights add up to the independent rows they are worth."""
+    """The rows that the search sees. The weights add up to their worth in independent rows."""
 
     codes: Array
     outcomes: Floats

@@ -1,9 +1,9 @@
 """A time to event as a card's response, under proportional hazards.
 
-Given the baseline's cumulative hazard, Cox's loss is Poisson's with that as each row's exposure. So
-rows still add up by pattern. Follow-up is cut into a few hundred spans, in each of which the baseline
-has one step. A row is exposed for half of the span in which it has its event, as in a life table,
-which keeps risks right where many times are tied.
+Given the baseline's cumulative hazard, Cox's loss is Poisson's with that as each row's exposure.
+So rows still add up by pattern. Follow-up is cut into about 200 spans, in each of which the
+baseline has one step. A row is exposed for half of the span in which it has its event, as in a life
+table, which keeps risks right where many times are tied.
 """
 
 import math
@@ -54,7 +54,7 @@ class Exits(NamedTuple):
     def life_table(
         self, weights: Floats, events: Array, keys: Array | int, shape: tuple[int, int]
     ) -> Floats:
-        """Return the events and the exposure, each with a row for every key and a column per span."""
+        """Return the events and the exposure, with a row for each key and a column per span."""
         cells = keys * shape[1] + self.spans
         died, left, partly = (
             np.bincount(cells, weights * each, shape[0] * shape[1]).reshape(shape)

@@ -39,12 +39,13 @@ class ScorecardRegressor(SearchedCard, PointsRegressor):
     """A short list of conditions, each worth a small integer, whose total predicts an amount.
 
     It takes a raw table, and the parameters mean what they do in `Scorecard`. More points mean a
-    higher amount, and `reasons` names the columns that raised it most. `print(model)` shows the card.
+    higher amount, and `reasons` names the columns that raised it most.
 
     Examples:
         >>> import polars as pl
         >>> flats = pl.DataFrame({"rooms": [1, 2, 3, 4] * 50})
-        >>> card = ScorecardRegressor().fit(flats, [500, 520, 900, 880] * 25 + [520, 500, 880, 900] * 25)
+        >>> rents = [500, 520, 900, 880] * 25 + [520, 500, 880, 900] * 25
+        >>> card = ScorecardRegressor().fit(flats, rents)
         >>> card.predict(flats[:4]).round()
         array([510., 510., 890., 890.])
     """
@@ -87,7 +88,7 @@ class ScorecardRegressor(SearchedCard, PointsRegressor):
         return self
 
     def prediction_table(self) -> Any:
-        """Return a frame of each total from lowest to highest: its amount, and what training saw."""
+        """Return a frame of each total: its amount, and what training saw."""
         totals, counts = self._every_total()
         columns = {
             "points": totals,
@@ -143,7 +144,7 @@ class Amounts(Response):
 
 
 def _without_strays(amounts: Floats, weights: Floats) -> Floats:
-    """Pull in the few farthest amounts, each of which could otherwise pass for a line's evidence."""
+    """Pull in the few farthest amounts, each of which could otherwise earn a line by itself."""
     values, sizes = distinct_values(amounts, weights)
     few = np.sqrt(sizes.sum()) / 3
     below, above = (np.cumsum(own).searchsorted(few) for own in (sizes, sizes[::-1]))

@@ -34,8 +34,8 @@ _FOLLOW_UP = "the outcome itself: the event, or the follow-up time in some unit"
 class SurvivalScorecard(SearchedCard):
     """A short list of conditions, each worth a small integer, and the risk by each horizon.
 
-    Rows may be followed for any time, and censored. The totals are fitted as in Cox's model, so more
-    points mean more hazard. It takes a raw table, and the parameters mean what they do in `Scorecard`.
+    Rows may be followed for any time, and censored. The totals are fitted as in Cox's model, so
+    more points mean more hazard. It takes a raw table. The other parameters are as in `Scorecard`.
 
     Args:
         horizons: The time, or times, by which the card prints and exports the risk, in the unit of
@@ -115,7 +115,7 @@ class SurvivalScorecard(SearchedCard):
 
     @lazily
     def risk(self, X: Any, horizon: float | None = None) -> Floats:
-        """Return each row's chance of the event by any time within follow-up, or the last horizon."""
+        """Return each row's chance of the event by a time. The default is the last horizon."""
         curve = self._hazard.by(self.horizons_[-1] if horizon is None else horizon)
         return curve(self.points(X))
 
@@ -127,14 +127,14 @@ class SurvivalScorecard(SearchedCard):
         return log_ratios
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """Return Harrell's C: how often, of two rows, the one with the earlier event has more points."""
+        """Return Harrell's C: how often the row with the earlier event has more points."""
         totals = self.points(X)
         seen = read_follow_up(y, len(totals))
         weights = None if sample_weight is None else checked_weights(sample_weight, len(totals))
         return concordance(totals, seen.events, seen.times, weights).index
 
     def risk_table(self, horizons: float | Sequence[float] | None = None) -> Any:
-        """Return a frame of each total: its risk by each horizon, and the training rows and events."""
+        """Return a frame of each total: its risk by each horizon, and what training saw."""
         link, (totals, counts) = self._hazard, self._every_total()
         times = link.horizons if horizons is None else _read_horizons(horizons, 0, link.times[-1])
         risks = {c.name.replace("probability", "risk"): c(totals) for c in map(link.by, times)}

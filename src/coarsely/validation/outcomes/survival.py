@@ -115,7 +115,8 @@ class SurvivalValidator(OutcomeValidator):
 
     @property
     def _link(self) -> Hazard:
-        assert isinstance(link := self._frozen.model.link, Hazard)
+        link = self._frozen.model.link
+        assert isinstance(link, Hazard)
         return link
 
     def _mean_risks(self, rows: Scored, times: Any) -> list[float]:
