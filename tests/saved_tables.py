@@ -93,8 +93,14 @@ class Case:
 def make_case(seed, folder, *fit_options, n_new=60):
     form, chance = Form.draw(seed), np.random.default_rng(seed)
     suffix = ".csv" if form.separator else ".parquet"
-    training, labels = _draw(chance, 900, form)
-    _save(_cells(training, form, chance).with_columns(bad=labels), folder / f"old{suffix}", form)
+    training, risks = _draw(chance, 900, form)
+    labels = (risks > np.quantile(risks, 0.6)).cast(pl.Int64)
+    outcome = {"bad": labels}
+    if "--amount" in fit_options:
+        outcome = {"bad": risks.round().cast(pl.Int64)}
+    elif "--time" in fit_options:
+        outcome["days"] = (400 - 15 * risks).round().cast(pl.Int64)
+    _save(_cells(training, form, chance).with_columns(**outcome), folder / f"old{suffix}", form)
     options = [
         part for key, given in form.reading.items() for v in given for part in (f"--{key}", v)
     ]
@@ -116,7 +122,7 @@ def make_case(seed, folder, *fit_options, n_new=60):
 
 
 def _draw(chance, n, form):
-    """Return clean rows, in which every column matters and has gaps, and their labels."""
+    """Return clean rows, in which every column matters and has gaps, and their latent risks."""
     amount, share = chance.normal(1000, 1500, n).round(2), chance.integers(1, 40, n) / 40
     home, branch, flag, years = (chance.integers(0, k, n) for k in (len(HOMES), 4, 2, 30))
     seconds = chance.integers(0, 900, n) * 86400 + chance.integers(0, 86400, n) * (
@@ -141,7 +147,7 @@ def _draw(chance, n, form):
         c.scatter(np.flatnonzero(g), None) for c, g in zip(frame, gaps, strict=True)
     )
     risk += 2 * gaps[0] - 2 * gaps[2] + chance.logistic(size=n)
-    return frame, pl.Series((risk > np.quantile(risk, 0.6)).astype(int))
+    return frame, pl.Series(risk)
 
 
 def _with_edges(rows, model, form):

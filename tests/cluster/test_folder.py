@@ -13,7 +13,7 @@ import psutil
 import pytest
 
 import coarsely as co
-from coarsely.app import cluster, fit
+from coarsely.app import cluster, fitting
 from coarsely.app.main import run
 from coarsely.files import parquet
 from coarsely.files.options import ReadOptions
@@ -50,7 +50,7 @@ def book(tmp_path, monkeypatch):
     (folder / "_SUCCESS").touch()
     (folder / "notes.txt").write_text("An export")
     monkeypatch.setattr(parquet, "_BLOCK_CELLS", 1000)
-    monkeypatch.setattr(fit, "_VALIDATED_ROWS", 700)
+    monkeypatch.setattr(fitting, "_VALIDATED_ROWS", 700)
     return rows
 
 

@@ -45,6 +45,11 @@ def table(n_rows):
 def inputs(name, n_rows):
     frame, notes, labels, grades = table(n_rows)
     X = {"table": frame, "numbers": frame[NUMBERS], "text": notes}[KINDS[name][0]]
+    amounts = (frame["debt"] * 7 - frame["age"] + 60 + grades).alias("cost")
+    if name == "SurvivalScorecard":
+        return X, pl.DataFrame({"late": labels == "yes", "days": 200 - amounts.round()})
+    if name.endswith("Regressor"):
+        return X, amounts
     return X, grades if name == "OneVsRestClassifier" else labels
 
 
@@ -67,6 +72,9 @@ KINDS = {
     "TableCalf": ("table", lambda: c.TableCalf()),
     "TextCalf": ("text", lambda: c.TextCalf()),
     "Scorecard": ("table", lambda: c.Scorecard(max_rules=5)),
+    "ScorecardRegressor": ("table", lambda: c.ScorecardRegressor(max_rules=5)),
+    "SurvivalScorecard": ("table", lambda: c.SurvivalScorecard(max_rules=5, horizons=[130, 160])),
+    "CalfRegressor": ("table", lambda: c.CalfRegressor(standardize=True)),
     "WoeScorecard": ("table", lambda: c.WoeScorecard(c.OptimalBinning(3, merge_missing="nearest"))),
     "DiscreteTransferEntropy": (
         "numbers",
@@ -102,6 +110,9 @@ def answers(name, model):
     if hasattr(model, "predict_proba"):
         scores = model.points(X) if hasattr(model, "points") else model.decision_function(X)
         return np.column_stack([scores, model.predict_proba(X)]).tolist()
+    if hasattr(model, "points"):
+        own = model.risk(X, 145.5) if hasattr(model, "risk") else model.predict(X)
+        return np.column_stack([model.points(X), own]).tolist()
     if hasattr(model, "transform"):
         return np.asarray(model.transform(X), float).tolist()
     if hasattr(model, "edges_"):

@@ -4,7 +4,9 @@ import numpy as np
 import polars as pl
 import pytest
 
+import coarsely
 from coarsely.app.main import run
+from tests.outcomes import costs, follow_up, patients
 from tests.saved_tables import make_case
 
 PLAIN = {"rate": "13,99%", "amount": "3.601,73", "weight": "64,6 kg", "day": "07/10/2024"}
@@ -102,3 +104,20 @@ def test_a_random_files_cells_get_its_totals(visit, tmp_path, seed):
             typed.append(case.cells[name].to_list())
     totals = visit(case.folder).evaluate(TYPE_IN, list(zip(*typed, strict=True)))
     assert totals == list(map(str, case.totals))
+
+
+@pytest.mark.parametrize("is_amount", [False, True])
+def test_the_form_gives_an_amount_and_the_risk_by_each_horizon(visit, tmp_path, is_amount):
+    (X, truth), row = patients(800), pl.DataFrame({"age": [70], "stage": "late", "noise": 0.0})
+    if is_amount:
+        card = coarsely.ScorecardRegressor(2).fit(X, y := costs(truth))
+        expected = {"risk": card.predict(row)}
+    else:
+        card = coarsely.SurvivalScorecard(2, horizons=[2, 5]).fit(X, y := follow_up(truth))
+        expected = {"probability_2": card.risk(row, 2), "risk": card.risk(row, 5)}
+    coarsely.report(card, tmp_path / "report.html", coarsely.validate(card, X, y))
+    page = visit(tmp_path)
+    page.locator("input.field").fill("70")
+    page.locator("select.field").select_option("late")
+    for name, value in expected.items():
+        assert float(page.locator(f"#{name}").get_attribute("title")) == pytest.approx(value[0])

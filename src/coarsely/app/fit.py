@@ -1,4 +1,4 @@
-"""`coarsely fit`: from a file to a printed model, its held-out accuracy, a model file and a report."""
+"""`coarsely fit`: from a file to a model, its held-out accuracy, a model file and a report."""
 
 from pathlib import Path
 from types import SimpleNamespace

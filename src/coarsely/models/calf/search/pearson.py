@@ -17,7 +17,7 @@ _TIE = 1e-11
 
 
 class Moments(NamedTuple):
-    """A matrix, the share of each row, and each column's mean and variance. Dense ones are centred."""
+    """A matrix, centred if dense, with each row's share and each column's mean and variance."""
 
     matrix: Any
     shares: Floats
@@ -26,7 +26,7 @@ class Moments(NamedTuple):
 
     @classmethod
     def of(cls, matrix: Any, shares: Floats) -> "Moments":
-        """Take a CSC matrix, or a dense one that may be overwritten. Every row must have a share."""
+        """Take a CSC matrix, or a dense one that may be overwritten. No row's share may be 0."""
         if not sparse.issparse(matrix):
             firsts = matrix[0].copy()
             matrix -= firsts  # so that a constant column is exactly 0
