@@ -27,7 +27,9 @@ def case(request):
 def by_sql(model):
     with duckdb.connect() as database:
         database.register("applicants", X)
-        return database.execute(co.to_sql(model)).pl().to_dicts()
+        rows = database.execute(co.to_sql(model)).fetchall()
+        names = [name for name, *_ in database.description]
+    return [dict(zip(names, row, strict=True)) for row in rows]
 
 
 RUNNERS = {

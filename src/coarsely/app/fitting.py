@@ -104,10 +104,9 @@ def _fit(posed: Posed, options: SimpleNamespace) -> tuple[Posed, methodcaller]:
     data = posed.data
     if options.text is not None or options.model in ("calf", "binned-calf"):
         data = data.gathered()  # CALF ranks all rows together
-        (X, y), design = data.sample(), data.sample_design()
+        refit = methodcaller("fit", *data.sample(), **data.sample_design())
     else:
-        X, y, design = data.features, data.labels, data.design
-    refit = methodcaller("fit", X, y, **design)
+        refit = methodcaller("fit", data.features, data.labels, **data.design)
     refit(posed.estimator).written_as(data.notation)
     posed.name_event()
     note_weighting(posed.estimator, options.weight)

@@ -1,5 +1,6 @@
 """What `coarsely fit` predicts: one of two classes, an amount, or a time to event."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
@@ -14,7 +15,7 @@ from coarsely.core.errors import InputError
 from coarsely.data.events import Event, find_label
 from coarsely.data.outcome import is_measurement
 
-_FOR_AMOUNTS = {
+_FOR_AMOUNTS: dict[str, Callable[[], Any]] = {
     "Scorecard": lambda: coarsely.ScorecardRegressor(),
     "StandardizedCalf": lambda: coarsely.CalfRegressor(standardize=True),
 }
@@ -94,6 +95,6 @@ def _means_event(label: Any, positive: str | None) -> bool:
     return label == 1 if positive is None else find_label([label], positive) is not None
 
 
-def _with_flags(follow_up: pl.DataFrame, classes: Classes) -> pl.DataFrame:
+def _with_flags(follow_up: pl.DataFrame, classes: Classes) -> Any:
     flags = classes.is_positive(follow_up[classes.target])
     return follow_up.with_columns(pl.Series(classes.target, flags))

@@ -16,7 +16,7 @@ class Concordance(NamedTuple):
     concordant: Floats
 
     @property
-    def index(self) -> float:
+    def c_index(self) -> float:
         """Harrell's C, or NaN if no two rows can be compared."""
         pairs = self.weights @ self.comparable
         return float(self.weights @ self.concordant / pairs) if pairs else np.nan
@@ -25,7 +25,7 @@ class Concordance(NamedTuple):
     def influences(self) -> Floats:
         """How far the index moves with each row's weight."""
         pairs = self.weights @ self.comparable / 2
-        moves: Floats = (self.concordant - self.index * self.comparable) / pairs
+        moves: Floats = (self.concordant - self.c_index * self.comparable) / pairs
         return moves
 
 

@@ -29,7 +29,7 @@ def test_concordance_counts_every_pair():
     first = events[:, None] & ((times[:, None] < times) | ((times[:, None] == times) & ~events))
     in_order = first * (np.sign(scores[:, None] - scores) + 1) / 2
     found = concordance(scores, events, times * 1.0, w)
-    assert found.index == pytest.approx(w @ in_order @ w / (w @ first @ w))
+    assert found.c_index == pytest.approx(w @ in_order @ w / (w @ first @ w))
     np.testing.assert_allclose(found.concordant, (in_order + in_order.T) @ w)
     np.testing.assert_allclose(found.comparable, (first | first.T) @ w)
 

@@ -63,5 +63,5 @@ def link_document(link: links.Link) -> dict[str, Any]:
 
 def read_link(document: AnyLink) -> links.Link:
     fields = {key: tuple(own) if isinstance(own, list) else own for key, own in document}
-    link: links.Link = _LINKS[fields.pop("function")](**fields)
+    link: links.Link = _LINKS[str(fields.pop("function"))](**fields)
     return link

@@ -4,7 +4,7 @@ import operator
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -214,9 +214,9 @@ def _count(part: CodedPart, n_slots: int, n_jobs: int | None) -> Floats:
 
 
 def _members(outcome: Outcome) -> list[Ints]:
-    """Return the rows of each class that have any weight."""
+    """Return the rows of each class that have any weight. Amounts are all of one class."""
     counted = True if outcome.weights is None else outcome.weights > 0
-    labels = np.zeros(np.shape(outcome.amounts), bool) if outcome.labels is None else outcome.labels
+    labels: Any = outcome.labels if outcome.amounts is None else np.zeros(len(outcome.amounts))
     return [np.flatnonzero((labels == label) & counted) for label in (0, 1)]
 
 

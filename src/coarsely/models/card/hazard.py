@@ -88,7 +88,8 @@ class TimeToEvent(Response):
             own = (steps.cumsum() - steps).take(exits.spans) + exits.shares * steps.take(
                 exits.spans
             )
-            return np.maximum(own, _LEAST_EXPOSURE)
+            exposed: Floats = np.maximum(own, _LEAST_EXPOSURE)
+            return exposed
 
         plain, first = coded.problem(Poisson(), sample, n_jobs), exposures(1.0)
         # A sampled row that stands for many holds the evidence of one.

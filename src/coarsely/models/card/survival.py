@@ -131,7 +131,7 @@ class SurvivalScorecard(SearchedCard):
         totals = self.points(X)
         seen = read_follow_up(y, len(totals))
         weights = None if sample_weight is None else checked_weights(sample_weight, len(totals))
-        return concordance(totals, seen.events, seen.times, weights).index
+        return concordance(totals, seen.events, seen.times, weights).c_index
 
     def risk_table(self, horizons: float | Sequence[float] | None = None) -> Any:
         """Return a frame of each total: its risk by each horizon, and what training saw."""
@@ -158,7 +158,7 @@ def _read_horizons(given: Any, late: float, last: float) -> tuple[float, ...]:
         power = math.floor(math.log10(late))
         round_times = [float(f"{n}e{p}") for p in (power - 2, power - 1, power) for n in (1, 2, 5)]
         return tuple([time for time in round_times if time <= late][-3:])
-    times = list(given) if np.ndim(given) == 1 else [given]
+    times: list[Any] = list(given) if np.ndim(given) == 1 else [given]
     if not 0 < len(times) <= _MOST_HORIZONS:
         refuse("horizons", f"a time, or a list of 1 to {_MOST_HORIZONS} times", given)
     return tuple(sorted({check_horizon(time, last) for time in times}))

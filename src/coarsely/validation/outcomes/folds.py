@@ -83,7 +83,8 @@ def evaluate_outcome(
     if outcome.times is None:
         target = outcome.amounts
     else:
-        target = np.rec.fromarrays([outcome.labels == 1, outcome.times], names=_names(y))
+        fields = list(zip(_names(y), (bool, float), strict=True))
+        target = np.rec.fromarrays([outcome.labels == 1, outcome.times], dtype=fields)
     assert target is not None
     if is_fold_count(cv):
         rounds = rounds or min(-(-_STEADY_ROWS // n_rows), _MOST_ROUNDS)
@@ -130,7 +131,7 @@ def _score(predicted: Floats, outcome: Outcome, rows: Ints) -> float:
     weights = np.ones(len(rows)) if outcome.weights is None else outcome.weights[rows]
     if outcome.amounts is None:
         assert outcome.labels is not None and outcome.times is not None
-        return concordance(predicted, outcome.labels[rows], outcome.times[rows], weights).index
+        return concordance(predicted, outcome.labels[rows], outcome.times[rows], weights).c_index
     amounts = outcome.amounts[rows]
     if len(np.unique(amounts[weights > 0])) < 2:
         return np.nan

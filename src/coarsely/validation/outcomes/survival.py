@@ -1,5 +1,6 @@
 """How well a card ranks times to an event, and how its risks compare with Kaplan-Meier's."""
 
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
@@ -53,7 +54,7 @@ class KaplanMeier:
 def c_index(rows: Scored) -> Estimate:
     """Return Harrell's C, with an interval on the log-odds scale."""
     found = concordance(rows.totals, rows.events, rows.values, rows.weights)
-    if not 0 < (index := found.index) < 1:
+    if not 0 < (index := found.c_index) < 1:
         return Estimate(index)
     margin = rows.margin(found.influences) / (index * (1 - index))
     return Estimate(index, *expit(logit(index) + np.array([-margin, margin])).tolist())
@@ -93,7 +94,7 @@ class SurvivalValidator(OutcomeValidator):
             curves += [
                 {"totals": name, "time": t, "risk": r, "kaplan_meier": k} for t, r, k in points
             ]
-        calibration.sort(key=lambda record: record["horizon"])
+        calibration.sort(key=itemgetter("horizon"))
         return {"calibration": as_columns(calibration), "curves": as_columns(curves)}
 
     def warnings(self, rows: Scored, figures: dict[str, Estimate]) -> list[str]:

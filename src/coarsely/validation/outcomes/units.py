@@ -37,7 +37,8 @@ class Scored(NamedTuple):
         The variance is the sum of the squared moves of the independent units. Where a few units
         hold most of it, it is itself unsure, and Satterthwaite's degrees of freedom allow for that.
         """
-        moves, copies = influences * self.weights / self.copies, self.copies
+        moves: Array = influences * self.weights / self.copies
+        copies = self.copies
         if self.groups is not None:
             moves = np.bincount(np.unique(self.groups, return_inverse=True)[1], moves * copies)
             copies = np.ones(len(moves))
