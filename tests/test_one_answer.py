@@ -16,7 +16,7 @@ from tests.saved_tables import make_case
 
 MODELS = ["--max-rules 14", "--model woe", "--model calf", "--max-rules 16 --max-conditions 2"]
 MODELS += ["--max-rules 14 --amount", "--max-rules 14 --time days --horizon 200"]
-N_CASES = int(os.environ.get("COARSELY_ONE_ANSWER_CASES", "5"))
+N_CASES = int(os.environ.get("COARSELY_ONE_ANSWER_CASES", "6"))
 
 
 @pytest.fixture(scope="module", params=range(N_CASES))
