@@ -41,7 +41,8 @@ class NumberBins:
     def __post_init__(self) -> None:
         if self.counts.ndim != 2 or len(self.counts) != len(self.edges) + len(self.specials):
             raise InputError("The counts of a column do not match its bins.")
-        _check_joined(self)
+        if self.joined:
+            _check_joined(self)
 
     @property
     def cuts(self) -> Floats:
@@ -100,7 +101,8 @@ class CategoryBins:
             or not 0 <= self.other < self.n_bins
         ):
             raise InputError("The counts of a column do not match its bins.")
-        _check_joined(self)
+        if self.joined:
+            _check_joined(self)
 
     @property
     def n_bins(self) -> int:
@@ -170,7 +172,9 @@ def schema_for(schema: Schema, bins: Mapping[int, ColumnBins]) -> Schema:
         if isinstance(own, CategoryBins):
             names = (*own.order, *own.specials) if own.order else tuple(sorted(own.slot_of))
             levels[schema.names[j]] = Levels(names, ordered=bool(own.order))
-        elif own.kind == "number" and math.isfinite(size := max(-own.edges[0], own.edges[-1])):
+        elif own.kind == "number" and math.isfinite(
+            size := max(-own.edges.item(0), own.edges.item(-1))
+        ):
             largest[schema.names[j]] = float(size)
     return replace(schema, levels=levels, largest=largest)
 

@@ -75,6 +75,8 @@ def monotone_steps(means: Floats, weights: Floats, shape: str | None) -> tuple[I
 
 def merged_to_fit(cells: Cells, opening: Ints) -> Ints:
     """Merge neighbouring bins until they keep their direction, and each has its events."""
+    if cells.shape is None and not cells.min_events:
+        return opening
     starts = np.append(0, opening)
     if cells.shape is not None and cells.ordered:
         weights = np.add.reduceat(cells.weights, starts)

@@ -205,9 +205,10 @@ def _fit_numbers(
 
     # In rows that are sorted by label, a key would seem to predict it. It gets a single bin.
     keys = running_numbers(data, free) if method.choose else []
+    extremes = ranges.T.tolist()
 
     def finish(j: int) -> ColumnBins:
-        kept, table, (low, high) = cuts[j], tables[j], ranges[:, j]
+        kept, table, (low, high) = cuts[j], tables[j], extremes[j]
         if method.choose is not None and j not in given:
             kept, table = chooser.merge_cells(j, kept, table, whole=j in keys)
             if len(kept):  # the cut beside an infinity lies beyond the finite values

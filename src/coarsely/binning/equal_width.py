@@ -59,9 +59,9 @@ class EqualWidthBinning(Binner):
 def equal_widths(data: Dataset, ranges: Floats, n_bins: int) -> Cuts:
     n_cuts = len(data.numeric) * n_bins
     check_limit("Columns times bins", n_cuts, MAX_TABLE_CELLS, "Use fewer bins.")
-    found = {}
+    found, ends = {}, ranges.T.tolist()
     for j in data.numeric:
-        low, high = ranges[:, j].tolist()
+        low, high = ends[j]
         cuts = equal_width_cuts(low, high, n_bins)
         if data.schema.kinds[j] == "boolean" and len(cuts):
             cuts = np.ones(1)

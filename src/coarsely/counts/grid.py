@@ -39,10 +39,11 @@ class Grid:
 
     @classmethod
     def of(cls, cuts: Sequence[Floats], specials: Sequence[Floats] | None = None) -> "Grid":
-        paired = map(at_both_widths, specials) if specials else [NO_VALUES] * len(cuts)
-        pairs = zip(cuts, paired, strict=True)
-        pieces = [NO_VALUES, *(piece for pair in pairs for piece in pair)]
-        return cls(np.concatenate(pieces), np.cumsum(list(map(len, pieces))))
+        pieces = [NO_VALUES] * (2 * len(cuts) + 1)
+        pieces[1::2] = cuts
+        if specials and any(map(len, specials)):
+            pieces[2::2] = map(at_both_widths, specials)
+        return cls(np.concatenate(pieces), np.fromiter(map(len, pieces), np.int64).cumsum())
 
     @cached_property
     def first_slots(self) -> Ints:

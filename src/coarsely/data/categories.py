@@ -50,7 +50,7 @@ def is_missing(value: Any) -> bool:
 
 def as_categories(codes: Array, values: Sequence[Any]) -> Categories:
     """Name factorized values, joining any that read the same."""
-    if all(type(value) is str for value in values):
+    if set(map(type, values)) <= {str}:
         return Categories(codes, values)
     index: dict[str, int] = {}
     joined = [index.setdefault(level_text(value), len(index)) for value in values]

@@ -44,6 +44,8 @@ def frame_of_records(records: Sequence[Mapping[Any, Any]]) -> Any:
 
 def library_of(X: Any) -> str | None:
     """Name the library of a frame: "pandas", "polars" or "pyarrow". Arrays have none."""
+    if isinstance(X, np.ndarray):
+        return None
     if nw.dependencies.is_dask_dataframe(X):
         return "pandas"
     frame = nw.from_native(X, pass_through=True)

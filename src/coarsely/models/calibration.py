@@ -39,7 +39,7 @@ def fit_calibration(
     x = (np.clip(points, low, high) - middle) / unit
     design, start = np.array([np.ones(len(x)), x]).T, np.array([base, 0.0])
     with one_blas_thread():
-        fit = fit_logistic(design, shares, shares * targets, start, np.full(2, 1e-30), 1e-14)
+        fit = fit_logistic(design, shares, shares * targets, start, np.full(2, 1e-30), 1e-11)
     intercept, slope = fit.coef.tolist()
     if slope < _FAINT_SLOPE:
         slope, intercept = _FAINT_SLOPE, base

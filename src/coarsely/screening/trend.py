@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from coarsely.binning.levels import is_rare
+from coarsely.core.kernels import frozen, kernel
 from coarsely.core.types import Floats
 from coarsely.counts.chi_square import log_tail
 from coarsely.screening.independence import Independence
@@ -14,18 +15,30 @@ _LEAST_EXPECTED = 5
 _SIGNIFICANT = np.log(0.05)
 
 
+@kernel
 def rank_test(table: Floats) -> tuple[float, int, Floats]:
     """Return Kruskal and Wallis's H, its degrees of freedom, and each class's centred mean rank.
 
     The table has a row for each value, in order. For two classes H is the square of Mann and
     Whitney's z, and Cochran and Armitage's test of trend on mid-ranks.
     """
-    sizes, classes = table.sum(axis=1), table.sum(axis=0)
-    ranks = sizes.cumsum() - sizes / 2 - sizes.sum() / 2
-    means = ranks @ table / np.where(classes > 0, classes, 1)
-    whole = sizes @ ranks**2
-    share = classes @ means**2 / whole if np.count_nonzero(sizes) > 1 else 0.0
-    return float(max(sizes.sum() - 1, 0) * share), int(np.count_nonzero(classes)) - 1, means
+    (n_values, n_classes), total = table.shape, 0.0
+    sizes, classes, means = np.zeros(n_values), np.zeros(n_classes), np.zeros(n_classes)
+    for i in range(n_values):
+        for c in range(n_classes):
+            sizes[i], classes[c] = sizes[i] + table[i, c], classes[c] + table[i, c]
+        total += sizes[i]
+    below, whole, between, dof = 0.0, 0.0, 0.0, -1
+    for i in range(n_values):
+        rank = below + sizes[i] / 2 - total / 2
+        below, whole = below + sizes[i], whole + sizes[i] * rank**2
+        for c in range(n_classes):
+            means[c] += rank * table[i, c]
+    for c in range(n_classes):
+        if classes[c] > 0:
+            means[c] /= classes[c]
+            between, dof = between + classes[c] * means[c] ** 2, dof + 1
+    return max(total - 1, 0.0) * between / whole if whole else 0.0, dof, means
 
 
 def by_trend(found: Independence, ordered: Floats) -> Independence:
@@ -35,7 +48,7 @@ def by_trend(found: Independence, ordered: Floats) -> Independence:
         return found
     if (1 - sizes.max() / sizes.sum()) * classes[classes > 0].min() < _LEAST_EXPECTED:
         return found
-    statistic, dof, _ = rank_test(ordered)
+    statistic, dof, _ = rank_test(frozen(ordered, np.float64))
     return replace(
         found, statistic=statistic, dof=dof, log_p=log_tail(statistic, dof), test="trend"
     )
@@ -43,9 +56,9 @@ def by_trend(found: Independence, ordered: Floats) -> Independence:
 
 def direction(found: Independence, levels: LevelCounts, ordered: Floats | None, event: int) -> str:
     """Say how the event's rate goes with an ordered column, or at which level it is highest."""
-    if ordered is not None and np.count_nonzero(ordered.any(axis=1)) > 1:
-        statistic, _, means = rank_test(ordered)
-        has_no_trend = log_tail(statistic, 1) > _SIGNIFICANT > found.log_p and found.dof > 1
+    if ordered is not None:
+        statistic, _, means = rank_test(frozen(ordered, np.float64))
+        has_no_trend = found.dof > 1 and found.log_p < _SIGNIFICANT < log_tail(statistic, 1)
         if not has_no_trend and means[event] != 0:
             return "increasing" if means[event] > 0 else "decreasing"
     return f"highest at {name}" if (name := _highest(levels, event)) else ""
