@@ -23,6 +23,13 @@ def test_repeated_patients_give_no_card(command, visits, options):
     assert ("taken for the groups" in result.err) == ("--groups" not in options)
 
 
+def test_a_dropped_key_with_gaps_still_shows_the_patients(command, visits):
+    named = pl.when(pl.int_range(pl.len()) % 40 > 0).then("patient_id")
+    pl.read_csv("visits.csv").with_columns(named).write_csv("gaps.csv")
+    result = command("screen gaps.csv --target y --format csv --drop patient_id")
+    assert "taken for the groups" in result.err and not result.table()["important"].any()
+
+
 def test_rows_can_be_declared_independent(command, visits):
     line = "screen visits.csv --target y --format csv --drop patient_id"
     assert not command(line).table()["important"].any()

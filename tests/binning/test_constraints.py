@@ -15,6 +15,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 
 import coarsely as co
+from coarsely.data.schema import Notation
 from tests.binning import twins
 
 SUPERVISED = [co.OptimalBinning, co.TreeBinning, co.Chi2Binning, co.IsotonicBinning]
@@ -184,6 +185,14 @@ def test_missing_values_join_another_bin(column, place, value):
     assert binner.summary()["missing_share"][0] == 1 / 7
 
 
+def test_the_riskiest_bin_has_the_most_bads_however_the_labels_sort():
+    x = np.append(np.arange(1000.0), [np.nan] * 50)[:, None]
+    bad = events(np.where(x[:, 0] >= 500, 0.6, 0.1))
+    for y in bad, np.where(bad, "bad", "good"):
+        binner = co.OptimalBinning(2, merge_missing="riskiest").fit(x, y)
+        assert binner.transform([[np.nan], [900], [100]]).ravel().tolist() == [1, 1, 0]
+
+
 @pytest.mark.parametrize("encode", ["ordinal", "woe", "label", "onehot"])
 def test_shared_bins_are_the_same_in_sql(encode):
     X, y = months()
@@ -214,3 +223,10 @@ def test_a_refused_edit_changes_nothing():
     with pytest.raises(ValueError, match="must rise"):
         binner.set_cuts("months", [2, 1], X, y)
     assert binner.cuts is None
+
+
+def test_new_cuts_count_the_models_missing_codes_as_missing():
+    X, y = pd.DataFrame({"age": [-999.0, 20, 40, 60] * 50}), [0, 1, 1, 0] * 50
+    binner = co.OptimalBinning().fit(X.mask(X < 0), y)
+    binner.written_as(Notation(missing=("-999",)))
+    assert binner.set_cuts("age", [30], X, y).table("age")["count"].tolist() == [50, 100, 50]

@@ -76,3 +76,23 @@ def test_a_binner_keeps_no_name_of_even_a_few_patients():
     with found():
         binner = co.OptimalBinning().fit(frame[few], y[few])
     assert not any(binner.bins_of("patient_id").groups)
+
+
+def test_calf_on_a_raw_table_takes_the_patients_that_were_found():
+    X, y = visits()
+    with found():
+        model = co.StandardizedCalf().fit(X, y)
+    told = co.StandardizedCalf().fit(X, y, groups=pd.factorize(X["patient_id"])[0])
+    assert model.design_effect_ == told.design_effect_ > 4
+    assert model.risk(X) == pytest.approx(told.risk(X))
+
+
+@pytest.mark.parametrize("text", [True, False])
+def test_a_visit_with_no_patient_stands_alone_on_dask_too(text):
+    X, y = visits(text=text)
+    X["patient_id"] = X["patient_id"].mask(X.index % 50 == 0)
+    with found():
+        whole = co.Scorecard().fit(X, y)
+    with found():
+        parted = co.Scorecard().fit(dd.from_pandas(X, 2), dd.from_pandas(y, 2))
+    assert parted.design_effect_ == pytest.approx(whole.design_effect_)

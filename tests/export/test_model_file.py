@@ -203,7 +203,10 @@ def terms(*pairs):
         (with_model(method="os.system"), "not a method"),
         (with_model(method="Scorecard"), "not a method"),
         (with_model(settings={"verbose": 1}), "not valid.*verbose"),
-        (with_model(link={"function": "logistic", "slope": "1", "intercept": 0}), "link.logistic.slope"),
+        (
+            with_model(link={"function": "logistic", "slope": "1", "intercept": 0}),
+            "link.logistic.slope",
+        ),
         (with_model(link={"function": "logistic", "slope": -1, "intercept": 0}), "direction"),
         (with_model(extra=1), "not valid.*extra"),
         (terms((1, 1)), "no column 1"),

@@ -54,9 +54,22 @@ def test_any_rule_reads_back(data):
     schema = Schema(tuple(names), SCHEMA.kinds, True, levels=known)
     one = st.one_of(conditions(*pair, levels) for pair in zip(names, schema.kinds, strict=True))
     for _ in range(4):
-        rule = Rule(tuple(data.draw(st.lists(one, min_size=1, max_size=2))), 3)
+        drawn = st.lists(one, min_size=1, max_size=2, unique_by=lambda each: each.column)
+        rule = Rule(tuple(data.draw(drawn)), 3)
         assert Rule.parse(rule.text, schema, 3) == rule
         assert "\n" not in rule.text
+
+
+@pytest.mark.parametrize(
+    ("line", "same"),
+    [
+        ("age >= 30 and age < 45", "30 <= age < 45"),
+        ("age >= 30 and age != 99", "age >= 30, but not 99"),
+        ("job in {clerk, none} and job != none", "job = clerk"),
+    ],
+)
+def test_two_conditions_on_one_column_are_one(line, same):
+    assert Rule.parse(line, SCHEMA) == Rule.parse(same, SCHEMA)
 
 
 @pytest.mark.parametrize(
@@ -67,6 +80,7 @@ def test_any_rule_reads_back(data):
         ("job = cook", "no level 'cook'"),
         ("job >= clerk", "holds categories"),
         ("age between 3", "Write it like"),
+        ("age < 3 and age >= 8", "some value can meet"),
     ],
 )
 def test_a_bad_line_is_shown(line, words):

@@ -163,11 +163,12 @@ def get_labelled(
     spellings, counts = common_spellings(counts)
     labels = labels.map(lambda part: part.drop_nulls().replace(spellings))
     features = table.map(partial(_features, target=target, without=needed))
+    alone = alone.map(partial(_with_label, target=target))
     if keys and not (groups or independent):
         groups = table.map(partial(_repeated_key, target=target, keys=keys)).first()
         if groups is not None:
             warn_of_repeats(groups)
-    alone = alone.map(partial(_with_label, target=target))
+            alone = alone.numbered().map(partial(_with_gaps_named, key=groups))
     weights = alone.map(partial(weight_column, name=weight)) if weight else None
     units = alone.map(partial(complete_column, name=groups, option="--groups")) if groups else None
     design: Any = weights, False if independent else units
@@ -195,12 +196,19 @@ def note_weighting(estimator: Any, weight: str | None) -> None:
 
 def _repeated_key(table: pl.DataFrame, target: str, keys: list[str]) -> str | None:
     rows = _with_label(table, target)
-    if all(rows[key].null_count() or rows[key].n_unique() == len(rows) for key in keys):
+    if all(rows[key].drop_nulls().is_unique().all() for key in keys):
         return None
     features = Source(rows.drop(target)).read()
     unit = find_repeated_unit(features, read_target(rows[target], len(rows), None, "optional")[1])
     name = None if unit is None else str(features.schema.names[unit])
     return name if name in keys else None
+
+
+def _with_gaps_named(part: tuple[int, pl.DataFrame], key: str) -> pl.DataFrame:
+    """Make each row that lacks its patient or customer a unit by itself."""
+    index, table = part
+    alone = pl.format(f"row {{}} of part {index}", pl.int_range(pl.len()))
+    return table.with_columns(pl.lit(_labels(table, key).cast(pl.String)).fill_null(alone))
 
 
 def complete_column(table: pl.DataFrame, name: str, option: str) -> pl.Series:

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Mapping, Sequence
 from copy import copy, deepcopy
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
@@ -200,6 +201,10 @@ class Binner(TransformerMixin, TableEstimator):
         same = (data.schema.names, data.schema.kinds) == (self.schema_.names, self.schema_.kinds)
         if not same or not np.array_equal(data.target.classes, target.classes):
             raise InputError("set_cuts needs the same columns and classes that fit was given.")
+        # The codes that `transform` takes for missing are counted as missing.
+        written = replace(data.schema, notation=self.schema_.notation)
+        parts = data.parts.map(lambda part: replace(part, table=part.table.under(written)))
+        data = replace(data, parts=parts)
         edited, name = copy(self), self.schema_.names[position]
         others = {
             k: own for k, own in (self.cuts or {}).items() if self.schema_.position(k) != position

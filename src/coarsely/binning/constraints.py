@@ -21,6 +21,8 @@ SIGNS: dict[str | None, list[int]] = {
     "decreasing": [-1],
     None: [],
 }
+_MIRRORS: dict[object, object] = {"increasing": "decreasing", "peak": "valley", True: False}
+_MIRRORS |= {other: one for one, other in _MIRRORS.items()}
 _SHARE_OF_ROWS, _SHARE_OF_VARYING, _FEWEST_ROWS = 0.05, 0.1, RARE_ROWS / 2
 
 
@@ -33,6 +35,13 @@ def read_constraints(
     for shape in shared, *by_column.values():
         check_choice("monotonic", shape, shapes)
     return Constraints(shared, by_column, check_real("min_events", min_events, 0))
+
+
+def mirrored(shape: Any) -> Any:
+    """Return the shape, or shapes by column, that says the same of the other class's rate."""
+    if isinstance(shape, Mapping):
+        return {name: mirrored(own) for name, own in shape.items()}
+    return _MIRRORS.get(shape, shape)
 
 
 def check_size(name: str, size: Any) -> BinSize:

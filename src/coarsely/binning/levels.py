@@ -9,6 +9,7 @@ from coarsely.binning.bins import CategoryBins
 from coarsely.core.types import Flags, Floats, Ints
 from coarsely.counts.cuts import quantile_boundaries
 from coarsely.counts.dataset import KeyedCounts
+from coarsely.counts.identifiers import may_name_people
 from coarsely.data.outcome import Target
 
 RARE_ROWS, RARE_SHARE = 20, 0.02
@@ -23,6 +24,17 @@ def is_rare(sizes: Floats) -> Flags:
     """Mark the rare levels, given the rows of each level and last those of missing."""
     rare: Flags = (sizes[:-1] < RARE_ROWS) & (sizes[:-1] <= RARE_SHARE * sizes.sum())
     return rare
+
+
+def can_keep_rare_names(counts: KeyedCounts) -> bool:
+    """Whether a model may hold the names of this column's rare levels."""
+    return not may_name_people(counts.rows[:-1][is_rare(counts.rows)])
+
+
+def unlisted_levels(counts: KeyedCounts, bins: CategoryBins) -> set[str] | None:
+    """Return the levels that the bins do not list, or None if their names must not be kept."""
+    unlisted = set(counts.keys).difference(bins.slot_of)
+    return unlisted if not unlisted or can_keep_rare_names(counts) else None
 
 
 def group_levels(

@@ -11,6 +11,7 @@ from coarsely.core.checks import check_choice, refuse
 from coarsely.core.errors import InputError
 from coarsely.core.types import Name
 from coarsely.data.categories import level_text
+from coarsely.data.events import choose_event
 from coarsely.data.levels import Levels
 from coarsely.data.outcome import Target
 from coarsely.data.precision import at_both_widths
@@ -80,7 +81,10 @@ def _host_of_missing(bins: ColumnBins, name: Name, target: Target, place: Any) -
         raise InputError(f"merge_missing={place!r} needs {needed}. Pass one, or use 'largest'.")
     rates = counts[filled] / sizes[filled, None]
     if place == "riskiest":
-        return int(filled[rates[:, 1].argmax()])
+        # Of bad and good, the label that sorts last is not the risk.
+        is_pair = len(labels := target.classes.tolist()) == 2
+        event = choose_event(labels, None, lambda: (1, 1)).position if is_pair else 1
+        return int(filled[rates[:, event].argmax()])
     # If training had no missing value, the best guess at its rate is that of all rows.
     own = (
         counts[-1] / sizes[-1]

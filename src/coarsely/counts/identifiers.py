@@ -12,13 +12,22 @@ from coarsely.counts.dataset import SAMPLE_ROWS, Dataset
 _KEY_NAME = re.compile(
     r"(?i:(^|[\W_])(id|key|idx|index|row|rowid|rownames?|no|nr|number|unnamed\W*\d*)$)|[a-z]I[Dd]$|^$"
 )
-_FEW = 10
+_FEW, _MOST_RARE_LEVELS = 10, 100
 
 
 def names_rows(level_sizes: Floats) -> bool:
     """Whether a text column has many levels, and most rows in levels of one or two."""
     few = level_sizes[(level_sizes > 0) & (level_sizes <= 2)]
     return len(few) >= _FEW and bool(few.sum() > level_sizes.sum() / 2)
+
+
+def may_name_people(rare_sizes: Floats) -> bool:
+    """Whether the rare levels of a column may be identifiers, whatever its common ones are.
+
+    They may if they are very many, or if they alone pass `names_rows`. The patients of repeated
+    rows are given the size 0.
+    """
+    return len(rare_sizes) > _MOST_RARE_LEVELS or names_rows(rare_sizes) or not rare_sizes.all()
 
 
 def running_numbers(data: Dataset, columns: Iterable[int]) -> list[int]:

@@ -1,6 +1,5 @@
 """Take in the partitions of a Dask DataFrame, where they are."""
 
-import operator
 from collections.abc import Collection
 from dataclasses import replace
 from functools import partial
@@ -12,7 +11,7 @@ import numpy as np
 from coarsely.core.errors import InputError
 from coarsely.core.limits import MAX_CLASSES
 from coarsely.core.parts import Parts
-from coarsely.core.types import Name
+from coarsely.core.types import Array, Name
 from coarsely.data.categories import factorize
 from coarsely.data.outcome import TIME_TO_EVENT, Need, Outcome, Target, read_target
 from coarsely.data.partitions import Partitions, zipped
@@ -85,13 +84,15 @@ def read_partitions(
     unit, found = None, UNWEIGHTED
     if not independent and any(map(is_unit_name, sample.schema.names)):
         unit = given.map(lambda part: find_repeated_unit(part.table, part.outcome)).first()
+    tables = given.map(lambda part: (part.table, part.outcome))
     if unit is not None and groups is None:
-        warn_of_repeats(name := str(sample.schema.names[unit]))
-        groups = X.map(operator.itemgetter(name)) if isinstance(X, Partitions) else X[name]
-    if sample_weight is not None or groups is not None:
+        warn_of_repeats(sample.schema.names[unit])
+        designs = given.keep(lambda part: Design(part.outcome, _unit_names(part, unit)))
+        grouped = given.map(lambda part: (part.table, _unit_names(part, unit)))
+        found = weigh(designs, option, tables, grouped, unit)
+    elif sample_weight is not None or groups is not None:
         either = groups if sample_weight is None else sample_weight
         pieces = together(either, y, sample_weight, groups)
-        tables = given.map(lambda part: (part.table, part.outcome))
         grouped = together(X, groups).map(partial(_with_groups, like=sample))
         found = weigh(pieces.keep(partial(_design, target=target)), option, tables, grouped, unit)
     parts = given.map(lambda part: replace(part, outcome=found.applied(part.outcome)))
@@ -166,6 +167,14 @@ def _survey(piece: _Piece) -> _Survey:
         return _Survey([len(rows)], labels, name)
     weights = checked_weights(sample_weight, len(rows))
     return _Survey([int(np.count_nonzero(weights))], labels, name)
+
+
+def _unit_names(part: Part, column: int) -> Array:
+    """Name each row's patient or customer. A row that lacks one is a unit by itself."""
+    names = part.table.values(column, np.arange(part.table.n_rows)).astype(object)
+    for row in np.flatnonzero(factorize(names)[0] < 0):
+        names[row] = f"row {row} of part {part.index}"
+    return names
 
 
 def _with_groups(piece: tuple[Any, Any], like: Table) -> tuple[Table, Any]:

@@ -42,6 +42,7 @@ def read_rows(
             "column would leak the target into the next step."
         )
     if groups is None:  # a key that predicts nothing can still show that rows repeat
+        X = _with_short_keys(X, list(filter(is_unit_name, unread)))
         unread = [name for name in unread if not is_unit_name(name)]
     if isinstance(X, Whole):
         X, y, sample_weight, groups = (
@@ -67,6 +68,16 @@ def read_rows(
     return Rows(
         table.schema, target, parts, [n_counted], specials, n_jobs, table.declared, name, found
     )
+
+
+def _with_short_keys(X: Any, keys: list[Name]) -> Any:
+    """Keep the last 52 bits of integer keys, so that a float holds them. Equal ones stay equal."""
+    frame = nw.from_native(X, pass_through=True) if keys else None
+    if not isinstance(frame, nw.DataFrame | nw.LazyFrame):
+        return X
+    types = frame.collect_schema()
+    wide = [key for key in map(str, keys) if types.get(key) in (nw.Int64, nw.UInt64)]
+    return frame.with_columns(nw.col(wide) % 2**52).to_native() if wide else X
 
 
 def parts_of(X: Any) -> Parts[Any]:

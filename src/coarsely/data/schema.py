@@ -1,7 +1,7 @@
 """The columns that a model takes, and how their values are read."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
 from functools import cached_property
 from numbers import Integral
@@ -78,6 +78,12 @@ class Schema:
 
     def kind(self, name: Name) -> Kind:
         return self.kinds[self.position(name)]
+
+    def for_columns(self, used: Collection[Name]) -> "Schema":
+        """Forget the levels and the sizes of the columns that a model does not use."""
+        levels = {name: own for name, own in self.levels.items() if name in used}
+        largest = {name: own for name, own in self.largest.items() if name in used}
+        return replace(self, levels=levels, largest=largest)
 
     def unit(self, name: Name) -> str | None:
         return self.notation.units.get(str(name))

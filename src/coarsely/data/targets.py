@@ -114,13 +114,6 @@ def check_classes(classes: Array, *, binary: bool = False) -> None:
     check_limit("The number of classes", len(classes), MAX_CLASSES, "Is the target an identifier?")
 
 
-def read_labels(y: Any, n_rows: int) -> Labels:
-    """Read the labels of two classes."""
-    labels = encode_labels(y, n_rows)
-    check_classes(labels.classes, binary=True)
-    return labels
-
-
 def checked_weights(sample_weight: Any, n_rows: int) -> Floats:
     try:
         weights = np.asarray(sample_weight, np.float64)

@@ -59,7 +59,10 @@ class Rule:
             parts = _split(text.strip(), " and ")
             if len(parts) not in (1, 2):
                 raise InputError("A line has one condition, or two joined by 'and'.")
-            return cls(tuple(_condition(part, schema) for part in parts), points)
+            first, *others = (_condition(part, schema) for part in parts)
+            if others and others[0].column == first.column:
+                return cls((_overlap(first, others[0]),), points)
+            return cls((first, *others), points)
         except (ValueError, SyntaxError) as error:
             raise InputError(f"The line {text!r} cannot be read. {error}") from None
 
@@ -75,6 +78,19 @@ class Rule:
 
     def __str__(self) -> str:
         return f"{self.text}: {self.points:+d}"
+
+
+def _overlap(first: Condition, second: Condition) -> Condition:
+    """Make one condition of two on the same column, such as `age >= 30 and age < 45`."""
+    if isinstance(first, Interval) and isinstance(second, Interval):
+        low, high = max(first.low, second.low), min(first.high, second.high)
+        if low < high:
+            but_not = tuple(dict.fromkeys(first.but_not + second.but_not))
+            return Interval(first.column, low, high, but_not, first.kind)
+    listed = first.levels if isinstance(first, Among) and not first.negated else ()
+    if levels := tuple(filter(second.covers, listed)):
+        return Among(first.column, levels)
+    raise InputError("Write one condition on each column, which some value can meet.")
 
 
 def _condition(text: str, schema: Schema) -> Condition:

@@ -5,6 +5,7 @@ none. Left alone they would earn no points, which is often the best that a colum
 """
 
 import math
+import warnings
 from collections.abc import Collection, Mapping
 from dataclasses import replace
 from typing import Literal, TypeAlias, get_args
@@ -14,6 +15,7 @@ import numpy as np
 from coarsely.binning.bins import CategoryBins, ColumnBins, pooled_counts
 from coarsely.binning.levels import is_rare
 from coarsely.core.checks import refuse
+from coarsely.core.errors import CoarselyWarning
 from coarsely.core.types import Flags, Ints, Name
 from coarsely.points.conditions import Among, Condition, condition_of
 from coarsely.points.model import PointsModel
@@ -43,8 +45,8 @@ def with_unknown_points(
     model: PointsModel,
     bins: Mapping[int, ColumnBins],
     unknown: Unknown,
-    rare_levels: Mapping[Name, Collection[str]] | None = None,
-    design_effect: float = 1.0,
+    rare_levels: Mapping[Name, Collection[str] | None],
+    design_effect: float,
 ) -> PointsModel:
     """Add the fallback rules that bring unknown values to their column's average or worst points.
 
@@ -54,7 +56,7 @@ def with_unknown_points(
         bins: The training counts of its columns, in bins at least as fine as its rules.
         unknown: With "error", values that training never saw are refused, and rare ones neutral.
         rare_levels: The levels that training saw and the bins do not list. "error" keeps their
-            names, to tell them from new ones.
+            names, to tell them from new ones. A column has None if they may be identifiers.
         design_effect: How many counted rows are worth one independent row.
     """
     schema = model.schema
@@ -83,7 +85,9 @@ def with_unknown_points(
             unseen = ~known & (sizes == 0)
             refused += [condition for condition, _ in _conditions(name, own, unseen, points)]
             known = known | unseen
-            if rare := (rare_levels or {}).get(name):
+            if (rare := rare_levels.get(name, ())) is None:
+                _warn_of_open_column(name)
+            elif rare:
                 levels[name] = replace(levels[name], names=(*levels[name].names, *sorted(rare)))
                 refused.append(Among(name, levels[name].names, negated=True))
         step = max(rule.step for rule in lines)  # so that staged totals gain no stage
@@ -92,6 +96,15 @@ def with_unknown_points(
     rules.sort(key=lambda rule: rule.fallback)
     schema = replace(schema, levels=levels)
     return replace(model, schema=schema, rules=tuple(rules), refused=tuple(refused))
+
+
+def _warn_of_open_column(name: Name) -> None:
+    warnings.warn(
+        f"The rare levels of column {name!r} may be identifiers, so the model does not keep their "
+        "names, and a new level there scores as a rare one. Group them to have new ones refused.",
+        CoarselyWarning,
+        stacklevel=3,
+    )
 
 
 def _share_meeting(rule: Rule, marked: Mapping[Name, tuple[ColumnBins, Flags]]) -> float:

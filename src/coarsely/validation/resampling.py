@@ -74,7 +74,7 @@ class Resampler:
             )
         in_memory(X)  # refuses a lazy frame
         X = X.tocsr() if sparse.issparse(X) else X
-        model = clone(model)
+        model = for_folds(model)
         last, n_rows = pipeline_steps(model)[-1], X.shape[0] if sparse.issparse(X) else len(X)
         table = as_table(X) if library_of(X) or groups is not None else None
         target, outcome, found = read_outcome(
@@ -224,6 +224,14 @@ class Resampler:
             for batch in track(batches, what, len(batches))
             for result in map_tasks(task, items[batch], n_jobs, work)
         ]
+
+
+def for_folds(model: Any) -> Any:
+    """Clone a model to fit on folds. It must not refuse the rare values that a fold lacks."""
+    twin = clone(model)
+    if (last := pipeline_steps(twin)[-1]).get_params().get("unknown") == "error":
+        last.set_params(unknown="neutral")
+    return twin
 
 
 def is_fold_count(cv: Any) -> bool:

@@ -37,3 +37,15 @@ def test_risks_on_wide_noise_stay_near_the_event_rate():
 @parametrize_with_checks([StandardizedCalf()])
 def test_scikit_learn(estimator, check):
     check(estimator)
+
+
+def test_percentages_are_not_taken_for_the_plain_numbers_of_training():
+    X = pd.DataFrame({"humidity": np.arange(100.0)})
+    model = StandardizedCalf().fit(X, X["humidity"] > 50)
+    with pytest.raises(ValueError, match="no such unit"):
+        model.risk(pd.DataFrame({"humidity": ["60%"]}))
+
+
+def test_a_table_may_hold_no_numbers():
+    X = pd.DataFrame({"home": ["own", "rent"] * 50})
+    assert StandardizedCalf().fit(X, [0, 1] * 50).term_names() == ["home = rent"]

@@ -91,3 +91,12 @@ def test_a_published_credit_score_keeps_its_start(patients):
 def test_a_bad_line_is_shown(options, message, patients):
     with pytest.raises(co.InputError, match=message):
         co.Scorecard(**options).fit(*patients)
+
+
+def test_a_line_may_name_a_special_level_that_would_otherwise_be_missing():
+    X, y = (
+        pd.DataFrame({"sex": ["F", "M", "NULL", "F"] * 100}),
+        [0, 0, 1, 0] * 80 + [1, 0, 0, 0] * 20,
+    )
+    card = co.Scorecard(special_values={"sex": ["NULL"]}, rules={"sex = NULL": 4}).fit(X, y)
+    assert "sex = NULL: +4" in map(str, card.rules_)

@@ -316,3 +316,10 @@ def test_an_excluded_column_may_hold_anything():
     X, y = applicants()
     wider = pd.DataFrame(X).assign(account=np.arange(len(y)) + 2**60)
     assert str(co.Scorecard(excluded=["account"]).fit(wider, y)) == str(co.Scorecard().fit(X, y))
+
+
+@pytest.mark.parametrize("common", [0, 1])
+def test_the_coefficient_of_a_flag_has_the_sign_of_its_effect(common):
+    random = np.random.default_rng(0)
+    flag = np.where(random.random(2000) < 0.8, common, 1 - common)
+    assert co.Scorecard().fit(flag[:, None], random.random(2000) < 0.2 + 0.4 * flag).coef_[0] > 0

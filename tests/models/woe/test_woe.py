@@ -214,3 +214,10 @@ def test_it_saves_exports_and_validates(card, tmp_path):
 @parametrize_with_checks([co.WoeScorecard()])
 def test_scikit_learn(estimator, check):
     check(estimator)
+
+
+def test_fresh_bins_keep_their_direction_when_the_event_sorts_first():
+    binner = co.OptimalBinning(monotonic={"income": "increasing"}).fit(X[["income"]], Y)
+    card = co.WoeScorecard(binner).fit(X, Y)
+    assert card.used_columns_ == ["income"]
+    assert np.array_equal(card.with_fresh_bins().fit(X, Y).points(X), card.points(X))

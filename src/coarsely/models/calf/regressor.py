@@ -97,9 +97,8 @@ class CalfRegressor(PointsRegressor):
             mean_total += weight * (moments.means[j] - center)
         slope, used = steps[-1].slope if steps else 0.0, {term.column for term in terms}
         link = Linear(slope, float(moments.shares @ amounts - slope * mean_total))
-        schema = replace(schema, levels={n: own for n, own in schema.levels.items() if n in used})
         target = amount_named(getattr(y, "name", None))
-        self.model_ = PointsModel(schema, target, link, terms=tuple(terms))
+        self.model_ = PointsModel(schema.for_columns(used), target, link, terms=tuple(terms))
         self.correlation_ = np.array([step.correlation for step in steps])
         return self
 
@@ -149,7 +148,7 @@ class CalfRegressor(PointsRegressor):
         outcome = data.whole().outcome
         terms, table = candidate_terms(data, outcome.weights)
         values = term_values(terms, table) if terms else Numbers.of(np.zeros((table.n_rows, 1)))
-        return replace(data.schema, levels=table.schema.levels), terms, values, outcome
+        return table.schema, terms, values, outcome
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

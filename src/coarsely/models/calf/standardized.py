@@ -13,6 +13,7 @@ from coarsely.counts.dataset import Dataset, read_dataset
 from coarsely.counts.identifiers import names_rows, running_numbers
 from coarsely.data.levels import Levels
 from coarsely.data.numbers import Numbers
+from coarsely.data.repeats import unit_codes
 from coarsely.data.table import Table
 from coarsely.data.weighting import WeightingOption
 from coarsely.models.calf.estimator import CalfLabels, CalfModel, read_settings
@@ -79,7 +80,10 @@ class StandardizedCalf(CalfModel):
             weighting=self.weighting,
             n_jobs=self.n_jobs,
         )
-        labels = self._read_labels(X, y, data.whole().table.n_rows, sample_weight, groups)
+        rows = data.whole().table
+        if groups is None and data.weighting.unit is not None:
+            groups = unit_codes(rows, data.weighting.unit)
+        labels = self._read_labels(rows, y, rows.n_rows, sample_weight, groups)
         candidates, table = candidate_terms(data, labels.weights)
         values = (
             term_values(candidates, table)
@@ -98,9 +102,7 @@ class StandardizedCalf(CalfModel):
             sign = -1 if labels.higher_is_safer else 1
             intercept = fit_intercept(supported * path.score, sample.labels, sample.row_weights)
             link = Logistic(sign * supported, sign * intercept, link.prevalence)
-        used = {term.column for term in terms}
-        levels = {name: own for name, own in table.schema.levels.items() if name in used}
-        schema, safer = replace(data.schema, levels=levels), labels.higher_is_safer
+        schema, safer = table.schema.for_columns({t.column for t in terms}), labels.higher_is_safer
         self.model_ = PointsModel(schema, labels.event, link, terms=terms, higher_is_safer=safer)
         return self
 
@@ -171,7 +173,10 @@ def candidate_terms(data: Dataset, weights: Floats | None) -> tuple[list[Term], 
             known[names[j]] = Levels(tuple(levels))
             is_pair = len(counts.keys) == len(levels) == 2  # one is then the other's mirror
             terms[j] = [Term(names[j], 1, level=each, fills_gaps=True) for each in levels[is_pair:]]
-    table = data.whole().table.under(replace(data.schema, levels=known))
+    sizes = np.abs(data.ranges()).max(axis=0)
+    amounts = (j for j in data.numeric if data.schema.kinds[j] == "number" and sizes[j] < np.inf)
+    largest = {names[j]: float(sizes[j]) for j in amounts}
+    table = data.whole().table.under(replace(data.schema, levels=known, largest=largest))
     flat = [term for j in sorted(terms) for term in terms[j]]
     size = 8 * len(flat) * table.n_rows
     check_limit(

@@ -1,6 +1,7 @@
 """CALF on a raw table: screen the columns, bin them, and add or subtract a few of them."""
 
 from dataclasses import replace
+from functools import partial
 from itertools import groupby
 from typing import Any, Self
 
@@ -9,7 +10,7 @@ import numpy as np
 from coarsely.binning.bins import CategoryBins, ColumnBins, Encoder, schema_for
 from coarsely.binning.chimerge import Chi2Binning
 from coarsely.binning.cutting import Method, fit_columns
-from coarsely.binning.levels import bins_of_groups
+from coarsely.binning.levels import bins_of_groups, unlisted_levels
 from coarsely.binning.tables import evidence
 from coarsely.core.types import Floats, Name
 from coarsely.counts.codes import isolated_codes
@@ -149,12 +150,13 @@ class TableCalf(CardModel):
 
 def _fit_bins(
     data: Dataset, method: Method, special_values: SpecialValues, columns: list[int]
-) -> tuple[dict[int, ColumnBins], dict[Name, set[str]]]:
+) -> tuple[dict[int, ColumnBins], dict[Name, set[str] | None]]:
     """Bin the columns, with codes and unlisted levels apart. Also return those levels."""
     schema, specials = data.schema, list(data.specials)
     stated, lists = stated_columns(schema, special_values), special_lists(schema, special_values)
     numbers = [j for j in columns if schema.kinds[j] == "number" and j not in stated]
-    for j, codes in data.map_sample(_exact_values, numbers).items():
+    exact = partial(_exact_values, effect=data.weighting.design_effect)
+    for j, codes in data.map_sample(exact, numbers).items():
         specials[j] = codes
     bins = fit_columns(replace(data, specials=specials), method, lists, only=columns)
     texts = {j: own for j, own in bins.items() if isinstance(own, CategoryBins)}
@@ -163,13 +165,15 @@ def _fit_bins(
         texts, {j: own.specials for j, own in texts.items()}
     ).items():
         bins[j] = bins_of_groups(levels, list(filter(None, texts[j].groups)), texts[j].specials)
-        rare_levels[schema.names[j]] = set(levels.keys).difference(texts[j].slot_of)
+        rare_levels[schema.names[j]] = unlisted_levels(levels, texts[j])
     return bins, rare_levels
 
 
-def _exact_values(column: Distinct) -> Floats:
+def _exact_values(column: Distinct, effect: float) -> Floats:
     """Return the values that get bins of their own: isolated codes, or those of a 0/1 column."""
-    return np.arange(2.0) if np.array_equal(column.values, [0, 1]) else isolated_codes(column)
+    return (
+        np.arange(2.0) if np.array_equal(column.values, [0, 1]) else isolated_codes(column, effect)
+    )
 
 
 def _tenths(bins: ColumnBins, data: Dataset) -> Floats:

@@ -92,7 +92,7 @@ class SearchedCard(FittedCard):
         wanted = sorted(set(range(len(schema.names))) - {*excluded, *banned})
         for j in set(required).intersection(banned):
             raise InputError(f"The required column {schema.names[j]!r} is {banned[j]}.")
-        own = read_own_lines(self.rules, data, wanted)
+        own = read_own_lines(self.rules, data, wanted, self.special_values)
         conditions = [each for rule in own.rules for each in rule.conditions]
         coded = code_columns(data, wanted, self.special_values, required, conditions)
         own = own.judged(coded, data)

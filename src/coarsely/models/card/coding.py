@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from coarsely.binning.bins import CategoryBins, ColumnBins, Encoder, NumberBins, schema_for
-from coarsely.binning.levels import bins_of_groups, is_rare
+from coarsely.binning.levels import bins_of_groups, can_keep_rare_names, is_rare, unlisted_levels
 from coarsely.core.limits import check_limit
 from coarsely.core.parts import Parts
 from coarsely.core.threads import map_threads
@@ -63,7 +63,7 @@ class Coded:
 
     bins: dict[int, ColumnBins]
     identifiers: Collection[int]
-    rare_levels: Mapping[Name, Collection[str]]
+    rare_levels: Mapping[Name, Collection[str] | None]
     parts: Parts[CodedPart]
 
     @cached_property
@@ -142,7 +142,7 @@ def code_columns(
     outlines |= with_outer_cuts({j: o for j, o in outlines.items() if schema.kinds[j] == "number"})
 
     bins: dict[int, ColumnBins] = {}
-    rare_levels: dict[Name, set[str]] = {}
+    rare_levels: dict[Name, set[str] | None] = {}
     for j, own in outlines.items():
         bins[j] = _number_bins(schema.kinds[j], own, data.specials[j], asked.get(j, []))
     for j, levels in texts.items():
@@ -150,7 +150,7 @@ def code_columns(
             identifiers.append(j)
             continue
         bins[j] = listed = _level_bins(levels, named[j], asked.get(j, []))
-        rare_levels[schema.names[j]] = set(levels.keys).difference(listed.slot_of)
+        rare_levels[schema.names[j]] = unlisted_levels(levels, listed)
 
     bins, parts = counted(data, dict(sorted(bins.items())))
     if cliffs := cliff_cuts(data, {j: bins[j] for j in mixed}):
@@ -181,7 +181,11 @@ def _level_bins(levels: KeyedCounts, named: set[str], asked: list[Condition]) ->
     kept = {level for each in asked if isinstance(each, Among) for level in each.levels}
     common = np.flatnonzero(~is_rare(sizes))
     common = common[np.argsort(-sizes[common], kind="stable")][:_MOST_LEVELS]
-    listed = dict.fromkeys([*levels.order, *levels.keys[common], *sorted(kept)])
+    chosen, keeps_rare = (
+        dict.fromkeys([*levels.keys[common], *sorted(kept)]),
+        can_keep_rare_names(levels),
+    )
+    listed = dict.fromkeys(each for each in levels.order if keeps_rare or each in chosen) | chosen
     return bins_of_groups(levels, [(level,) for level in listed if level not in special], special)
 
 

@@ -18,6 +18,7 @@ from coarsely.data.schema import listing
 from coarsely.models.classifier import PointsClassifier
 from coarsely.models.predictor import PointsPredictor
 from coarsely.points.by_column import column_table, points_by_column
+from coarsely.points.conditions import amount_slots
 from coarsely.points.model import PointsModel
 from coarsely.points.printing import card_tables, card_text, special_codes
 from coarsely.points.reasons import find_reasons, with_baselines
@@ -88,9 +89,10 @@ class FittedCard(PointsPredictor):
         Where those are equal, or the column holds categories, it is its largest points.
         """
         coef = np.zeros(self.n_features_in_)
-        for j, points in self.model_.slot_points.items():
-            bins = self.model_.bins[j]
-            rise = 0 if isinstance(bins, CategoryBins) else points[bins.n_bins - 1] - points[0]
+        for j, bins in self.training_.bins.items():
+            points = self.model_.points_in(j, bins)
+            amounts = [0] if isinstance(bins, CategoryBins) else points[amount_slots(bins)]
+            rise = amounts[-1] - amounts[0]
             coef[j] = self.model_.direction * (rise or points[np.abs(points).argmax()])
         return coef
 

@@ -11,7 +11,9 @@ from coarsely.core.checks import refuse
 from coarsely.core.errors import InputError
 from coarsely.core.limits import MAX_OWN_POINTS, MAX_RULES, check_limit
 from coarsely.counts.dataset import Dataset
+from coarsely.data.categories import level_text
 from coarsely.data.levels import Levels
+from coarsely.data.specials import SpecialValues, special_lists
 from coarsely.models.card.coding import Coded
 from coarsely.points.printing import START
 from coarsely.points.rules import Rule
@@ -54,7 +56,9 @@ class OwnLines:
         return replace(self, rules=rules)
 
 
-def read_own_lines(given: GivenRules, data: Dataset, wanted: Collection[int]) -> OwnLines:
+def read_own_lines(
+    given: GivenRules, data: Dataset, wanted: Collection[int], special_values: SpecialValues
+) -> OwnLines:
     """Parse the lines. They may use only the `wanted` columns, and the levels that those have."""
     if given is not None and not (
         isinstance(given, Mapping) and all(isinstance(text, str) for text in given)
@@ -62,10 +66,11 @@ def read_own_lines(given: GivenRules, data: Dataset, wanted: Collection[int]) ->
         refuse("rules", "a dict from the text of a line to its points, or to None", given)
     if not given:
         return OwnLines()
-    levels = {
-        data.schema.names[j]: Levels(seen.order or tuple(seen.keys), ordered=bool(seen.order))
-        for j, seen in data.count_levels(wanted, {}).items()
-    }
+    specials, levels = special_lists(data.schema, special_values), {}
+    named = {j: set(map(level_text, specials[j])) for j in wanted}
+    for j, seen in data.count_levels(wanted, named).items():
+        ordered = len(seen.order) == len(seen.keys)  # a special level has no place in the order
+        levels[data.schema.names[j]] = Levels(seen.order if ordered else tuple(seen.keys), ordered)
     schema, start = replace(data.schema, levels=levels), None
     rules: dict[frozenset[object], Rule] = {}
     dropped: set[int] = set()

@@ -2,12 +2,14 @@
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from coarsely.binning.base import Binner
 from coarsely.binning.bins import CategoryBins, ColumnBins, NumberBins
+from coarsely.binning.levels import unlisted_levels
 from coarsely.core.errors import InputError
 from coarsely.core.types import Floats
 from coarsely.counts.codes import isolated_codes
@@ -77,7 +79,7 @@ def code_by_bins(
     identifiers = running_numbers(data, [j for j in wanted if j not in required])
     wanted = [j for j in wanted if j not in identifiers]
     named = {j: set(map(level_text, specials[j])) for j in wanted if schema.kinds[j] == "category"}
-    looks, levels = data.survey(_look, wanted, named)
+    looks, levels = data.survey(partial(_look, effect=data.weighting.design_effect), wanted, named)
     identifiers += [
         j for j, own in levels.items() if names_rows(own.rows[:-1]) and j not in required
     ]
@@ -102,17 +104,17 @@ def code_by_bins(
             replace(bins, counts=counts), fine[j], places, data.target, effect, freedom
         )
     rare = {
-        schema.names[j]: set(levels[j].keys).difference(bins.slot_of)
+        schema.names[j]: unlisted_levels(levels[j], bins)
         for j, bins in fine.items()
         if isinstance(bins, CategoryBins)
     }
     return columns, Coded(fine, identifiers, rare, parts, effect)
 
 
-def _look(column: Distinct) -> _Look:
+def _look(column: Distinct, effect: float) -> _Look:
     is_flag = len(column.values) == 2 and column.values.tolist() == [0, 1]
     return _Look(
-        quantile_cuts(column, _DECILES), len(column.values), isolated_codes(column), is_flag
+        quantile_cuts(column, _DECILES), len(column.values), isolated_codes(column, effect), is_flag
     )
 
 

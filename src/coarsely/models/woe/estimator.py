@@ -10,6 +10,7 @@ from sklearn.base import clone
 
 from coarsely.binning.base import Binner
 from coarsely.binning.bins import schema_for
+from coarsely.binning.constraints import mirrored
 from coarsely.binning.optimal import OptimalBinning
 from coarsely.binning.tables import bin_table, slots_in_use
 from coarsely.core.blas import one_blas_thread
@@ -205,6 +206,11 @@ class WoeScorecard(CardModel):
                 if isinstance(value, Mapping)
             }
             twin.binning = clone(self.binning).set_params(**by_column)
+            if self.binning.bins_.target.classes[:1].tolist() == [self.positive_]:
+                # Its directions were those of the other label, and will now be the event's.
+                own = twin.binning.get_params()
+                shapes = own.keys() & {"monotonic", "increasing"}
+                twin.binning.set_params(**{key: mirrored(own[key]) for key in shapes})
             unbinned = [name for j, name in enumerate(names) if j not in binned]
             twin.excluded = [*column_list("excluded", self.excluded), *unbinned]
         return twin

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from sklearn.base import clone, is_regressor
+from sklearn.base import is_regressor
 from sklearn.metrics import r2_score
 
 from coarsely.core.checks import check_int
@@ -21,7 +21,13 @@ from coarsely.data.weighting import read_outcome
 from coarsely.models.folds import read_cv, read_groups
 from coarsely.validation.frozen import sliceable
 from coarsely.validation.outcomes.results import TITLES
-from coarsely.validation.resampling import is_fold_count, last_step, pipeline_steps, take_rows
+from coarsely.validation.resampling import (
+    for_folds,
+    is_fold_count,
+    last_step,
+    pipeline_steps,
+    take_rows,
+)
 
 _STEADY_ROWS, _MOST_ROUNDS = 1000, 10
 """By default the folds are cut again until so many rows have been held out, or so often."""
@@ -95,7 +101,10 @@ def evaluate_outcome(
         folds = list(read_cv(cv, grouped=False).split(X, target, units))
     scores, weights = [], outcome.weights
     for train, test in track(folds, "Cross-validating", len(folds)):
-        fresh, prefix = clone(model), "".join(f"{n}__" for n, _ in getattr(model, "steps", ())[-1:])
+        fresh, prefix = (
+            for_folds(model),
+            "".join(f"{n}__" for n, _ in getattr(model, "steps", ())[-1:]),
+        )
         pipeline_steps(fresh)[-1].set_params(weighting=found.kind or "auto")
         design = {"sample_weight": weights, "groups": units}
         given = {prefix + name: own[train] for name, own in design.items() if own is not None}
