@@ -46,3 +46,23 @@ def test_a_saved_card_takes_reason_codes(command):
     assert result.out.split()[:3] == ["Column", "Range", "Points"]
     assert coarsely.load("worded.json").model_.reason_codes["debt"] == ("01", "Debt is high")
     assert "holds no bins" in command(f"fit {DATA} --model woe --bins card.json").err
+
+
+def test_a_lenders_list_of_codes_may_differ_in_case_and_have_other_columns(command):
+    Path("all.csv").write_text("column,code,text\nDEBT,01,High\nhome,02,Rent\nid,03,Dropped\n")
+    assert command(f"fit {DATA} --reason-codes all.csv --out card").status == 0
+    assert coarsely.load("card/model.json").model_.reason_codes["debt"] == ("01", "High")
+    Path("all.csv").write_text("column,code,text\ndept,01,High\n")
+    assert "name no column" in command("card card --reason-codes all.csv --out new.json").err
+
+
+def test_a_misspelt_level_in_a_group_is_named(command):
+    result = command(f"bin {DATA} --cuts home=rnet,own")
+    assert "No row of column 'home' has the level(s) 'rnet'" in result.err
+
+
+def test_the_report_states_the_scale_and_recalibration_keeps_the_layout(command):
+    command(f"fit {DATA} --model woe --pdo 40 --base-score 500 --base-odds 25 --out card")
+    assert "50 to 1 at 540, and double every 40 points" in Path("card/report.html").read_text()
+    shown = command("recalibrate card --prevalence 0.02 --out rare.json").out
+    assert shown.split()[:3] == ["Column", "Range", "Points"]

@@ -310,3 +310,13 @@ def test_a_plain_share_has_wilsons_interval(models):
     result = validate(models["card"], X, Y)
     wilson = binomtest(BAD.sum(), len(BAD)).proportion_ci(method="wilson")
     assert result.event_rate_interval == pytest.approx(wilson, abs=5e-5)
+
+
+def test_common_safe_totals_leave_the_riskiest_tenth_its_own_band():
+    sizes = [1300, 10, 1300, 10, 1300, 10, 1300, 10, *[50] * 95]
+    x = np.repeat(np.arange(len(sizes)), sizes)
+    y = np.random.default_rng(0).random(len(x)) < 0.05 + x / 150
+    rows = pd.DataFrame({"x": x})
+    gains = validate(Calf().fit(rows, y), rows, y).gains
+    assert len(gains) == 10
+    assert list(gains["cumulative_rows"][:4]) == pytest.approx([0.1, 0.2, 0.3, 0.4], abs=0.005)

@@ -55,6 +55,19 @@ def read_reason_codes(path: Path) -> dict[Any, tuple[str, str]]:
     return {name: (code, text) for name, code, text in rows}
 
 
+def set_reason_codes(estimator: Any, listed: dict[Any, tuple[str, str]]) -> None:
+    """Match names in any letter case. A lender's list may also have columns that the card lacks."""
+    folded = {name.casefold(): reason for name, reason in listed.items()}
+    found = {
+        name: listed.get(name) or folded.get(str(name).casefold())
+        for name in estimator.used_columns_
+    }
+    known = {name: reason for name, reason in found.items() if reason}
+    if found and not known:
+        raise InputError("The reason codes name no column of the card. Check their spelling.")
+    estimator.set_reason_codes(known)
+
+
 def _save_with_codes(model: Path, codes: Path, out: Path) -> None:
     from coarsely.app.terminal import note
     from coarsely.export.model_file import load, model_text
@@ -64,7 +77,7 @@ def _save_with_codes(model: Path, codes: Path, out: Path) -> None:
     check_not_input(out, [codes])
     if not isinstance(estimator := load(model), CardModel):
         raise InputError(f"{model} is not a card by itself. Set its reason codes from Python.")
-    estimator.set_reason_codes(read_reason_codes(codes))
+    set_reason_codes(estimator, read_reason_codes(codes))
     for path in write_files({out: model_text(estimator)}, keep_earlier=True):
         note(f"Kept the earlier file as {path}.")
     note(f"Wrote {out}.")

@@ -8,7 +8,7 @@ from types import SimpleNamespace
 from typing import Any
 
 from coarsely.app import bin_options
-from coarsely.app.card import read_reason_codes
+from coarsely.app.card import read_reason_codes, set_reason_codes
 from coarsely.app.cautions import note_cautions
 from coarsely.app.estimators import baseline_model, load_bins, new_estimator, set_options, unfitted
 from coarsely.app.fit import MODEL_NAME, REPORT_NAME, SETTINGS_NAME
@@ -47,7 +47,7 @@ def fit_and_report(options: SimpleNamespace) -> None:
         raise InputError("--baseline and --permutations are for yes or no. Leave them out.")
     posed, refit = _fit(posed, options)
     if wording:
-        posed.estimator.set_reason_codes(wording)
+        set_reason_codes(posed.estimator, wording)
     results = _checks(posed, refit, options)
     is_sampled = sum(posed.data.lengths) > _VALIDATED_ROWS
     notes = [f"Cross-validation used an even sample of {_VALIDATED_ROWS:,} rows."] * is_sampled

@@ -127,6 +127,7 @@ def recalibrate(
     from coarsely.app.scoring import Scorer
     from coarsely.export.model_file import load, model_text
     from coarsely.files.writing import check_output, write_files
+    from coarsely.points.printing import card_text
     from coarsely.validation.frozen import Frozen
     from coarsely.validation.recalibration import recalibrated
 
@@ -141,5 +142,7 @@ def recalibrate(
             new = recalibrated(load(scorer.path), count_all, prevalence, slope)
     for path in write_files({out: model_text(new)}, keep_earlier=True):
         note(f"Kept the earlier file as {path}.")
-    show(str(Frozen.of(new, "Recalibration").model))
+    points, training, _ = Frozen.of(new, "Recalibration")
+    is_woe = training is not None and training.regression is not None
+    show(card_text(points, training, by_column=True) if is_woe else str(points))
     note(f"Wrote {out}.")

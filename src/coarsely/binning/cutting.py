@@ -1,6 +1,7 @@
 """The steps of every method: lay cuts, count the cells between them, choose which cuts to keep."""
 
 import math
+import warnings
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
@@ -16,7 +17,7 @@ from coarsely.binning.levels import (
     cut_as_numbers,
     group_levels,
 )
-from coarsely.core.errors import ParameterError
+from coarsely.core.errors import CoarselyWarning, ParameterError
 from coarsely.core.limits import MAX_BINS, check_limit
 from coarsely.core.threads import map_threads
 from coarsely.core.types import Floats, Ints, Name
@@ -26,6 +27,7 @@ from coarsely.counts.identifiers import running_numbers
 from coarsely.data.categories import level_text
 from coarsely.data.columns import as_days
 from coarsely.data.outcome import Need, Target
+from coarsely.data.schema import listing
 
 Cuts = dict[int, Floats]
 
@@ -112,6 +114,7 @@ def fit_columns(
     named = {j: texts[j].union(*groups.get(j, ())) for j in texts}
     for j, counts in data.count_levels(texts, named).items():
         if j in groups:
+            _warn_of_absent_levels(schema.names[j], groups[j], counts)
             columns[j] = bins_of_groups(counts, groups[j], texts[j])
         else:
             columns[j] = group_levels(counts, texts[j], data.target, chooser.grouping(j, counts))
@@ -232,6 +235,18 @@ def _given_groups(name: Name, groups: Sequence[Any]) -> list[tuple[str, ...]]:
     if len(set().union(*found)) != sum(map(len, found)):
         raise ParameterError(f"A level of column {name!r} is in more than one group.")
     return found
+
+
+def _warn_of_absent_levels(name: Name, groups: list[tuple[str, ...]], counts: KeyedCounts) -> None:
+    """A misspelt level would leave its rows among the unlisted ones."""
+    seen = counts.keys[counts.table[:-1].any(axis=1)].tolist()
+    if absent := sorted(set().union(*groups).difference(seen)):
+        warnings.warn(
+            f"No row of column {name!r} has the level(s) {listing(absent)}, which its groups name. "
+            f"Check the spelling: its levels are {listing(seen)}.",
+            CoarselyWarning,
+            stacklevel=2,
+        )
 
 
 def _given_edges(data: Dataset, j: int, given: Sequence[Any] | None, seen: Floats) -> Floats:

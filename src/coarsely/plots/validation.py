@@ -61,6 +61,7 @@ def draw_by(result: Validation, name: str = "auc") -> go.Figure:
     figure.update_xaxes(
         tickvals=places[ticks],
         ticktext=labels,
+        ticklabeloverflow="allow",
         range=[-0.5, len(names) - 0.5],
         automargin=True,
         zeroline=False,

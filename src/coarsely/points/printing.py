@@ -12,7 +12,7 @@ from coarsely.core.text import one_line
 from coarsely.core.types import Floats, Ints, Name
 from coarsely.points.by_column import column_text
 from coarsely.points.conditions import amount_slots, name_text
-from coarsely.points.links import Curve, Hazard
+from coarsely.points.links import Curve, Hazard, Logistic
 from coarsely.points.model import PointsModel
 from coarsely.points.training import Training
 
@@ -171,9 +171,22 @@ def printed_totals(model: PointsModel) -> Ints:
     low, high = model.lowest_and_highest
     if high - low < _MOST_TOTALS:
         return np.arange(low, high + 1)
+    if isinstance(link := model.link, Logistic) and link.slope:  # beyond, all risks print alike
+        ends = (np.array([-1, 1]) * math.log(999) - link.intercept) / link.slope
+        first, last = np.sort(ends).clip(low, high).round().astype(int).tolist()
+        low, high = (first, last) if last - first >= _MOST_TOTALS else (low, high)
     power = 10 ** math.floor(math.log10((high - low) / _MOST_STEPS))
     step = next(power * n for n in (1, 2, 5, 10) if high - low <= power * n * _MOST_STEPS)
     return np.arange(low // step * step, high + step, step)
+
+
+def scale_text(model: PointsModel) -> str:
+    """State a credit scale as its totals really are. Any other model has none."""
+    link = model.link
+    if not (model.higher_is_safer and isinstance(link, Logistic) and link.slope < 0):
+        return ""
+    pdo, base = -math.log(2) / link.slope, -(math.log(50) + link.intercept) / link.slope
+    return f"The odds against are 50 to 1 at {base:.0f}, and double every {pdo:.4g} points."
 
 
 def risk_text(risk: float) -> str:

@@ -20,6 +20,7 @@ from coarsely.points.printing import (
     leak_text,
     prediction_texts,
     printed_totals,
+    scale_text,
 )
 from coarsely.points.regression import RegressionTable
 from coarsely.points.training import Training
@@ -107,6 +108,7 @@ def _card_parts(model: PointsModel, training: Training | None, origin: Origin) -
         "lines": lines,
         "notes": [note for note in card_notes(model, training) if note != leak],
         "form": card_form(model),
+        "scale": scale_text(model),
         "predictions": [(curve, _by_total(curve, totals)) for curve in model.link.curves],
         "has_every_total": high - low < _MOST_TOTALS,
         "by_column": column_card(model),

@@ -6,8 +6,7 @@ from typing import Any
 import numpy as np
 
 from coarsely.core.errors import InputError
-from coarsely.core.types import Floats
-from coarsely.counts.cuts import quantile_boundaries
+from coarsely.core.types import Floats, Ints
 from coarsely.data.categories import level_text
 from coarsely.data.events import Event
 from coarsely.data.schema import listing
@@ -126,11 +125,27 @@ def require_both_classes(sample: Sample, event: Event) -> None:
             )
 
 
+def _band_starts(weights: Floats, n_bands: int) -> Ints:
+    """Cut nearest to each quantile. Where ties leave bands over, halve the heaviest that can be.
+
+    Common totals among the safe rows then take no detail from the riskiest tenth.
+    """
+    before = np.append(0, weights.cumsum())
+    quantiles = np.linspace(0, before[-1], n_bands + 1)
+    ends = np.unique([0, *(np.abs(before - each).argmin() for each in quantiles), len(weights)])
+    while len(ends) <= min(n_bands, len(weights)):
+        band = np.where(np.diff(ends) > 1, np.diff(before[ends]), -1).argmax()
+        start, stop = ends[band : band + 2]
+        gaps = np.abs(before[start + 1 : stop] - (before[start] + before[stop]) / 2)
+        ends = np.insert(ends, band + 1, start + 1 + gaps.argmin())
+    return ends[:-1]
+
+
 def _bands(sample: Sample, scores: ScoreCounts) -> tuple[Calibration, dict[str, Any]]:
     """Cut the totals into bands of equal weight, as nearly as ties allow."""
     weights: Floats = sample.counts.sum(axis=1)
     n_bands = int(np.clip(sample.rows.sum() // _BAND_ROWS, 2, _MOST_BANDS))
-    starts = np.append(0, quantile_boundaries(weights, n_bands))
+    starts = _band_starts(weights, n_bands)
     stops = np.append(starts[1:], len(weights))
     rates = [sample.event_rate(slice(*ends)) for ends in zip(starts, stops, strict=True)]
     observed, low, high = np.array(rates).T

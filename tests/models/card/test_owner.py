@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -62,10 +64,20 @@ def test_a_published_score_is_kept_and_calibrated(patients):
     assert card.risk(X) == pytest.approx(peer.predict_proba(totals.to_frame())[:, 1], abs=0.002)
 
 
+def test_a_pasted_card_with_a_line_to_fit_stays_on_its_scale(patients):
+    X, y = patients
+    first = co.Scorecard(1, pdo=20, rules={"age < 60": None}).fit(X, y)
+    edited = {"Start from": first.model_.offset, "age >= 60": None}
+    card = co.Scorecard(1, pdo=20, rules=edited).fit(X, y)
+    assert card.model_.link(np.array([600, 620])) == pytest.approx([1 / 51, 1 / 101])
+    assert card.risk(X).mean() == pytest.approx(y.mean(), abs=0.005)
+
+
 def test_a_published_credit_score_keeps_its_start(patients):
     X, y = patients
     score = {"Start from": 100, "age >= 60": -10, "smoker = 1": -7}
-    card = co.Scorecard(2, pdo=20, rules=score).fit(X, y)
+    with pytest.warns(co.CoarselyWarning, match="start of 100, the totals are not on the scale"):
+        card = co.Scorecard(2, pdo=20, rules=score).fit(X, y)
     assert card.points(X).tolist() == (100 - 10 * (X.age >= 60) - 7 * X.smoker).tolist()
     assert card.risk(X).mean() == pytest.approx(y.mean(), abs=0.001)
     with pytest.raises(co.InputError, match="If a higher score is safer, give pdo"):
@@ -100,3 +112,9 @@ def test_a_line_may_name_a_special_level_that_would_otherwise_be_missing():
     )
     card = co.Scorecard(special_values={"sex": ["NULL"]}, rules={"sex = NULL": 4}).fit(X, y)
     assert "sex = NULL: +4" in map(str, card.rules_)
+
+
+def test_the_printed_risks_leave_out_totals_that_all_print_alike(patients):
+    card = co.Scorecard(2, pdo=20, rules={"age >= 60": None, "smoker = 1": None}).fit(*patients)
+    steep = replace(card.model_, rules=(replace(card.rules_[0], points=-900), card.rules_[1]))
+    assert str(steep).count(">99.9%") <= 1 and str(steep).count("%") >= 10

@@ -1,6 +1,7 @@
 """From the lines that the search chose to a calibrated card, on its own scale or a credit scale."""
 
 import math
+import warnings
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
@@ -11,6 +12,7 @@ from scipy.special import expit, logit
 
 from coarsely.binning.bins import ColumnBins, schema_for
 from coarsely.core.checks import check_real
+from coarsely.core.errors import CoarselyWarning
 from coarsely.core.types import Flags, Floats, Ints
 from coarsely.data.schema import Schema
 from coarsely.models.card.coding import Coded
@@ -105,7 +107,7 @@ class Finisher:
 
         The start is a whole number too, and rounding it would shift every risk alike. So a few
         lines move by a point, until the start that fits the rows is nearly whole. An owner's
-        `start` that does not fit them keeps its place, and the link is fitted to the totals.
+        `start` holds only if every line is locked. If it does not fit, the link is fitted instead.
         """
         exact = -scale.factor * coef
         if not locked:  # the search saw smoothed labels, which understate the slope
@@ -122,7 +124,13 @@ class Finisher:
                 break
             points = _nudged(points, exact, free, self._shares(), excess)
         card = min(tried, key=lambda pair: pair[0])[1]
-        if start not in (None, card.model.offset):
+        if start not in (None, card.model.offset) and not free.any():
+            message = (
+                f"From a start of {start}, the totals are not on the scale that pdo and the base "
+                "score set, so the risks were fitted to them. To keep that scale, take out the "
+                f"line 'Start from', which then becomes {card.model.offset}."
+            )
+            warnings.warn(message, CoarselyWarning, stacklevel=3)
             return self._linked(card.starting_from(start or 0))
         link = Logistic(-1 / scale.factor, scale.offset / scale.factor)
         return card._replace(model=replace(card.model, link=link))
