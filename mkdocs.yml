@@ -10,7 +10,11 @@ extra_css: [style.css]
 
 nav:
   - Overview: index.md
-  - Guides:
+  - Three jobs:
+      - A credit scorecard: out-of-time.md
+      - A clinical score: external.md
+      - Who drives whom: network.md
+  - Methods:
       - binning.md
       - screening.md
       - scorecard.md
@@ -19,11 +23,7 @@ nav:
       - calf-text.md
       - cross-validation.md
       - validation.md
-      - out-of-time.md
-      - external.md
       - flow.md
-      - network.md
-      - scale.md
   - Files and commands:
       - command-line.md
       - files.md
@@ -34,6 +34,7 @@ nav:
   - Reference:
       - api.md
       - performance.md
+      - scale.md
       - limits.md
       - migration.md
       - architecture.md
