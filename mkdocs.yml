@@ -19,6 +19,7 @@ nav:
       - screening.md
       - scorecard.md
       - woe.md
+      - outcomes.md
       - calf.md
       - calf-text.md
       - cross-validation.md

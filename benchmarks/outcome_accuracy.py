@@ -1,12 +1,13 @@
 """Held-out accuracy of the cards for a time to event and for an amount, on public tables."""
 
+import sys
 import warnings
 
 import numpy as np
 from sklearn.model_selection import KFold, cross_val_score
 
 import coarsely as co
-from benchmarks.pages import markdown
+from benchmarks.pages import markdown, write_table
 from benchmarks.tables import AMOUNT_TABLES, SURVIVAL_TABLES
 
 
@@ -25,6 +26,13 @@ def held_out(tables, models):
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore", co.CoarselyWarning)
-    print(markdown(held_out(SURVIVAL_TABLES, {"C, 10 lines": co.SurvivalScorecard(10)})))
     amounts = {f"R², {n} lines": co.ScorecardRegressor(n) for n in (10, 20)}
-    print(markdown(held_out(AMOUNT_TABLES, amounts)))
+    amounts["20, with two conditions"] = co.ScorecardRegressor(20, max_conditions=2)
+    survival = {f"C, {n} lines": co.SurvivalScorecard(n) for n in (5, 10)}
+    for marker, *case in (
+        ("survival", SURVIVAL_TABLES, survival),
+        ("amounts", AMOUNT_TABLES, amounts),
+    ):
+        print(markdown(table := held_out(*case)))
+        if "--write" in sys.argv:
+            write_table("outcomes.md", marker, table)

@@ -7,6 +7,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from coarsely.binning.levels import RARE_ROWS
 from coarsely.core.kernels import frozen
 from coarsely.core.types import Floats, Ints, Name
 from coarsely.counts.cuts import distinct_values
@@ -113,11 +114,11 @@ class Amounts(Response):
         amounts *= _SPREAD / (np.sqrt(np.average(amounts**2, weights=weights)) + 1e-15)
         plain = coded.problem(Gaussian(), sample._replace(outcomes=amounts), n_jobs)
 
-        def with_noise(variance: float) -> Problem:
+        def with_noise(residuals: Floats) -> Problem:
+            variance = _cautious_variance(residuals, weights)
             return replace(plain, weights=weights / variance, targets=plain.targets / variance)
 
-        left = np.average((amounts - smooth(with_noise(_SPREAD**2), 2).means) ** 2, weights=weights)
-        return with_noise(max(float(left), _LEAST_NOISE * _SPREAD**2))
+        return with_noise(amounts - smooth(with_noise(amounts), 2).means)
 
     def link(self, coded: Coded, model: PointsModel, totals: Ints, counts: Floats) -> Linear:
         rows, (low, high) = counts.sum(axis=1), self.span
@@ -143,10 +144,17 @@ class Amounts(Response):
         return warned_of(found)
 
 
+def _cautious_variance(residuals: Floats, weights: Floats) -> float:
+    """Return the variance, raised where heavy tails make sums of few rows far from normal."""
+    variance = max(float(np.average(residuals**2, weights=weights)), _LEAST_NOISE * _SPREAD**2)
+    excess_kurtosis = np.average(residuals**4, weights=weights) / variance**2 - 3
+    return variance * float(1 + max(excess_kurtosis, 0) / np.sqrt(weights.sum()))
+
+
 def _without_strays(amounts: Floats, weights: Floats) -> Floats:
     """Pull in the few farthest amounts, each of which could otherwise earn a line by itself."""
     values, sizes = distinct_values(amounts, weights)
-    few = np.sqrt(sizes.sum()) / 3
+    few = min(np.sqrt(sizes.sum()) / 3, RARE_ROWS / 2)
     below, above = (np.cumsum(own).searchsorted(few) for own in (sizes, sizes[::-1]))
     if below >= len(values) - 1 - above:
         return amounts

@@ -160,6 +160,8 @@ def _cell(key: str, value: Any) -> str:
         return "(missing)" if value is None else value
     if key in _SHARES:
         return f"{value:.1%}" * math.isfinite(value)
+    if key == "psi":
+        return f"{value:.3f}"
     if key in ("rows", "events"):
         return f"{value:,.0f}"
     return f"{value:g}" if key == "horizon" else str(value) if key == "level" else _text(value)
