@@ -27,6 +27,7 @@ def held_out(tables, models):
 if __name__ == "__main__":
     warnings.simplefilter("ignore", co.CoarselyWarning)
     amounts = {f"R², {n} lines": co.ScorecardRegressor(n) for n in (10, 20)}
+    amounts["20, of up to 5 points"] = co.ScorecardRegressor(20, 5)
     amounts["20, with two conditions"] = co.ScorecardRegressor(20, max_conditions=2)
     survival = {f"C, {n} lines": co.SurvivalScorecard(n) for n in (5, 10)}
     for marker, *case in (

@@ -125,3 +125,9 @@ def test_two_conditions_find_an_interaction(case):
     both = 2.0 * ((X["age"] >= 60) & (X["stage"] == "late")).to_numpy() - 0.5
     card = kind(max_conditions=2).fit(X, draw(both))
     assert np.corrcoef(card.points(X), both)[0, 1] > 0.97
+
+
+def test_a_few_large_amounts_earn_no_line():
+    rng = np.random.default_rng(0)
+    tables = ((rng.normal(size=(100, 30)), (rng.random(100) < 0.03) * 1e4) for _ in range(15))
+    assert not any(co.ScorecardRegressor().fit(*table).rules_ for table in tables)

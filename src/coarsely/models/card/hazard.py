@@ -96,7 +96,9 @@ class TimeToEvent(Response):
         surprises = weights * (events - first) ** 2 + 1e-300
         evidence = weights / np.average(factors, weights=surprises)
         problem = replace(plain, weights=evidence * first, targets=evidence * events)
-        return replace(problem, weights=evidence * exposures(smooth(problem, 2).means))
+        return replace(
+            problem, weights=evidence * exposures(smooth(replace(problem, n_sweeps=2)).means)
+        )
 
     def link(self, coded: Coded, model: PointsModel, totals: Ints, counts: Floats) -> Hazard:
         """Fit Cox's model to the total alone, on all rows."""

@@ -61,6 +61,8 @@ class Problem:
     """Each sample row's weight times its outcome."""
     columns: Sequence[Column]
     n_jobs: int | None
+    n_sweeps: int = 4
+    """How often smoothing goes over the columns."""
 
 
 def slot_sums(codes: Array, amounts: Floats, n_slots: int) -> Floats:

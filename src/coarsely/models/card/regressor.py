@@ -32,7 +32,7 @@ from coarsely.points.unknown import Unknown
 
 _SPREAD = 1.5
 """The standard deviation that amounts are given, so that the priors of log-odds suit them."""
-_LEAST_NOISE = 0.01
+_LEAST_NOISE, _SWEPT_VALUES = 0.01, 10_000_000
 _LEAK_SHARE, _LEAK_ROWS = 0.95, 200
 
 
@@ -40,7 +40,8 @@ class ScorecardRegressor(SearchedCard, PointsRegressor):
     """A short list of conditions, each worth a small integer, whose total predicts an amount.
 
     It takes a raw table, and the parameters mean what they do in `Scorecard`. More points mean a
-    higher amount, and `reasons` names the columns that raised it most.
+    higher amount, and `reasons` names the columns that raised it most. A line may have up to 10
+    points by default, since an amount shows finer steps than a risk.
 
     Examples:
         >>> import polars as pl
@@ -54,7 +55,7 @@ class ScorecardRegressor(SearchedCard, PointsRegressor):
     def __init__(
         self,
         max_rules: int = 10,
-        max_points: int = 5,
+        max_points: int = 10,
         n_jobs: int | None = None,
         *,
         rules: GivenRules = None,
@@ -118,7 +119,10 @@ class Amounts(Response):
             variance = _cautious_variance(residuals, weights)
             return replace(plain, weights=weights / variance, targets=plain.targets / variance)
 
-        return with_noise(amounts - smooth(with_noise(amounts), 2).means)
+        first = smooth(replace(with_noise(amounts), n_sweeps=2))
+        # With little noise, related columns take longer to share out their effect.
+        n_sweeps = np.clip(_SWEPT_VALUES // (1 + weights.sum() * len(plain.columns)), 4, 12)
+        return replace(with_noise(amounts - first.means), n_sweeps=int(n_sweeps))
 
     def link(self, coded: Coded, model: PointsModel, totals: Ints, counts: Floats) -> Linear:
         rows, (low, high) = counts.sum(axis=1), self.span
@@ -152,13 +156,14 @@ def _cautious_variance(residuals: Floats, weights: Floats) -> float:
 
 
 def _without_strays(amounts: Floats, weights: Floats) -> Floats:
-    """Pull in the few farthest amounts, each of which could otherwise earn a line by itself."""
+    """Pull in the few amounts that lie far beyond the rest, lest each earn a line by itself."""
     values, sizes = distinct_values(amounts, weights)
     few = min(np.sqrt(sizes.sum()) / 3, RARE_ROWS / 2)
     below, above = (np.cumsum(own).searchsorted(few) for own in (sizes, sizes[::-1]))
     if below >= len(values) - 1 - above:
         return amounts
-    return amounts.clip(values[below], values[-1 - above])
+    low, high = values[below], values[-1 - above]
+    return amounts.clip(low - (high - low) / 2, high + (high - low) / 2)
 
 
 def _ends(part: Part) -> list[float]:

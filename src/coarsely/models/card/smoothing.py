@@ -19,7 +19,6 @@ from coarsely.models.card.walk import Tree, shapes, subtree_sums
 _VARIANCES = np.array([0, 0.1, 0.2, 0.4, 0.8, 1.6, 3.2]) ** 2 / 2
 _FIRST_BELIEF = np.array([6, 1, 1, 1, 1, 1, 1, 1, *[0.2] * 6]) / 6
 """The weight of each variance without a jump, then with one, before the columns are seen."""
-_SWEEPS = 4
 _LONGEST_STEP = 2.0  # Newton's method overshoots where events are rare
 
 
@@ -39,7 +38,7 @@ class Smoothed(NamedTuple):
     predictor: Floats
 
 
-def smooth(problem: Problem, n_sweeps: int = _SWEEPS) -> Smoothed:
+def smooth(problem: Problem) -> Smoothed:
     """Fit the additive model one column at a time, each by a step of Newton's method."""
     family, weights, targets = problem.family, problem.weights, problem.targets
     predictor = np.full(len(weights), family.link(targets.sum() / weights.sum()))
@@ -47,7 +46,7 @@ def smooth(problem: Problem, n_sweeps: int = _SWEEPS) -> Smoothed:
     effects = [Effect(*np.zeros((3, len(column.sizes) + 1))) for column in problem.columns]
     belief, evidence = _FIRST_BELIEF, np.zeros((len(trees), len(_FIRST_BELIEF)))
     order = _strongest_first(problem, trees, targets - weights * family.mean(predictor))
-    for _ in range(n_sweeps):
+    for _ in range(problem.n_sweeps):
         for i, j in enumerate(order):
             (slots, tree), effect = trees[j], effects[j].smooth
             codes, means = problem.codes[j].astype(np.intp), family.mean(predictor)
