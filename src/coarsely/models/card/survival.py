@@ -174,7 +174,7 @@ def _copies_of_time(part: Part) -> list[int]:
             in_order = values[np.lexsort([values, times])].astype(np.float64)
             in_order = in_order[np.isfinite(in_order)]
             steps = np.diff(in_order)
-            n_values = min(np.count_nonzero(steps) + 1, len(np.unique(times)))
+            n_values = min(int(np.count_nonzero(steps)) + 1, len(np.unique(times)))
             if n_values >= _FEWEST_VALUES and (steps >= 0).all():
                 found.append(j)
     return found
