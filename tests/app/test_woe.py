@@ -66,3 +66,14 @@ def test_the_report_states_the_scale_and_recalibration_keeps_the_layout(command)
     assert "50 to 1 at 540, and double every 40 points" in Path("card/report.html").read_text()
     shown = command("recalibrate card --prevalence 0.02 --out rare.json").out
     assert shown.split()[:3] == ["Column", "Range", "Points"]
+
+
+def test_a_range_with_no_rows_takes_after_its_neighbour(command):
+    command(f"bin {DATA} --method woe --cuts debt=-50,2,6,1000 --out bins.json")
+    command(f"fit {DATA} --model woe --bins bins.json --out card")
+    points = coarsely.load("card/model.json").table("debt")["points"].to_list()
+    assert points[0] == points[1] > 0 > points[3] == points[4]
+
+
+def test_a_base_score_is_not_passed_over_for_want_of_a_scale(command):
+    assert "--pdo 20" in command(f"fit {DATA} --base-score 500").err

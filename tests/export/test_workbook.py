@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 import pytest
 
-from coarsely import InputError, Scorecard, StandardizedCalf, to_xlsx
+from coarsely import InputError, Scorecard, StandardizedCalf, WoeScorecard, to_xlsx
 from tests.export.tables import X, Y
 
 LABELS = [0, 1] * 40 + [1, 0] * 10
@@ -52,3 +52,11 @@ def test_a_text_too_long_for_a_cell_is_refused(tmp_path):
     with pytest.raises(InputError, match="cannot hold"):
         to_xlsx(card, tmp_path / "card.xlsx")
     assert not list(tmp_path.iterdir())
+
+
+def test_a_woe_card_has_the_bins_that_earned_its_points_and_its_reason_codes(tmp_path):
+    card = WoeScorecard().fit(X.select("amount"), Y).set_reason_codes({"amount": ("07", "Low")})
+    sheets, table = sheets_of(card, tmp_path / "card.xlsx"), card.table("amount")
+    assert sheets["Bins"]["Bin"].to_list() == table["bin"].to_list()
+    np.testing.assert_allclose(sheets["Bins"]["WoE"], table["woe"])
+    assert sheets["Reasons"].rows() == [("amount", "07", "Low")]

@@ -69,6 +69,9 @@ def _estimator(options: SimpleNamespace) -> Any:
         raise InputError("With --time the target is an event. Leave out --amount.")
     estimator = new_estimator(options.model, options.text, options.time)
     set_options(estimator, {name: getattr(options, name) for name in _PLAIN})
+    has_base = options.base_score is not None or options.base_odds is not None
+    if has_base and estimator.pdo is None:
+        raise InputError("--base-score and --base-odds need a credit scale. Add, say, --pdo 20.")
     rules, bins = options.rules, options.bins
     set_options(estimator, {"rules": rules and read_rules(rules), "bins": bins and load_bins(bins)})
     if options.reason_codes and not hasattr(estimator, "set_reason_codes"):

@@ -18,9 +18,18 @@ from coarsely.data.outcome import Target
 from coarsely.data.schema import input_names
 from coarsely.export.exported import exported
 from coarsely.files.writing import write_files
+from coarsely.points.by_column import joined_by_rules
 from coarsely.points.links import Logistic
 from coarsely.points.model import PointsModel
-from coarsely.points.printing import HEADING, MISSING_NOTE, START, card_notes, printed_totals
+from coarsely.points.parts import card_parts
+from coarsely.points.printing import (
+    HEADING,
+    MISSING_NOTE,
+    START,
+    card_notes,
+    printed_totals,
+    scale_text,
+)
 from coarsely.points.training import Fitted, Training
 
 Sheet = Mapping[str, Sequence[Any]]
@@ -71,7 +80,10 @@ def _sheets(fitted: Fitted) -> dict[str, Sheet]:
         totals: Array = (
             np.arange(low, high + 1) if high - low < _MOST_TOTALS else printed_totals(model)
         )
-        notes = [MISSING_NOTE, *card_notes(model, training)]
+        notes = [*filter(None, [scale_text(model)]), MISSING_NOTE, *card_notes(model, training)]
+        if worded := [(p.name, *p.wording) for p in card_parts(model) if p.wording]:
+            columns = zip(*worded, strict=True)
+            sheets["Reasons"] = dict(zip(["Column", "Code", "Text"], columns, strict=True))
     else:
         terms = model.terms or ()
         weights, centers, scales = model.formula.T.tolist()
@@ -109,7 +121,10 @@ def _bins(model: PointsModel, training: Training) -> Sheet:
         own = {"events": "Events"} if model.event.classes else {"mean": "Mean"}
         titles = {key: titles[key] for key in ("bin", "count", "share")} | own
     sheet: dict[str, list[Any]] = {title: [] for title in ["Column", *titles.values(), "Points"]}
-    for j, bins in training.bins.items():
+    coefficients = training.regression.coefficients if training.regression else ()
+    weighed = {each.column: each.bins for each in coefficients}
+    for j, fine in training.bins.items():
+        bins = weighed.get(model.schema.names[j]) or joined_by_rules(model, j, fine)
         means = training.means(bins.counts)[slots_in_use(bins)].tolist()
         table = bin_table(bins, target) | {"mean": means}
         sheet["Column"] += [names[j]] * len(table["bin"])

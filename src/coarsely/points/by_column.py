@@ -5,12 +5,13 @@ The lines of a card may overlap. These ranges never do, so a row takes one from 
 
 import math
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import groupby
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from coarsely.binning.bins import CategoryBins, NumberBins, levels_text, value_text
+from coarsely.binning.bins import CategoryBins, ColumnBins, NumberBins, levels_text, value_text
 from coarsely.core.errors import InputError
 from coarsely.core.text import aligned
 from coarsely.core.types import Array
@@ -89,6 +90,24 @@ def column_points(model: PointsModel, table: Table, n_jobs: int | None = None) -
         earned = model.meets(rule, slots) * np.int32(rule.points)
         columns[rule.text] = columns.get(rule.text, 0) + earned
     return columns
+
+
+def joined_by_rules(model: PointsModel, column: int, bins: ColumnBins) -> ColumnBins:
+    """Join the bins that a card does not tell apart. Training keeps finer ones, for drift."""
+    name = model.schema.names[column]
+    conditions = [own for rule in model.rules for own in rule.conditions if own.column == name]
+    met = np.array([own.holds(bins) for own in conditions]).T
+    if isinstance(bins, NumberBins):
+        starts = np.flatnonzero(np.r_[True, np.diff(met[: bins.n_bins], axis=0).any(axis=1)])
+        counts = np.add.reduceat(bins.counts, np.r_[starts, bins.n_bins : len(bins.counts)])
+        return replace(bins, edges=bins.edges[[*starts, -1]], counts=counts, joined=())
+    alike: dict[bytes | None, list[int]] = {}
+    for slot in range(bins.n_bins):
+        alike.setdefault(None if slot == bins.other else met[slot].tobytes(), []).append(slot)
+    groups = tuple(sum((bins.groups[slot] for slot in own), ()) for own in alike.values())
+    sums = [bins.counts[own].sum(axis=0) for own in alike.values()]
+    counts = np.vstack([*sums, bins.counts[bins.n_bins :]])
+    return CategoryBins(groups, list(alike).index(None), bins.specials, counts, bins.order)
 
 
 def _require_card(model: PointsModel) -> None:

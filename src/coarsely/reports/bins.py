@@ -1,19 +1,17 @@
 """Tables of bins for a page, each bin named in full."""
 
-from dataclasses import replace
 from typing import Any
 
 import narwhals as nw
 import numpy as np
 
 from coarsely.binning.base import Binner
-from coarsely.binning.bins import CategoryBins, ColumnBins, NumberBins
+from coarsely.binning.bins import ColumnBins
 from coarsely.binning.tables import bin_table, slots_in_use
 from coarsely.core.types import Array
 from coarsely.data.outcome import Target
 from coarsely.data.schema import shown_name
 from coarsely.plots.bins import bins_figure
-from coarsely.points.model import PointsModel
 from coarsely.reports.sections import Section, small
 
 _MOST_CHARTS = 24
@@ -26,24 +24,6 @@ def bin_rows(bins: ColumnBins, target: Target, **by_slot: Array) -> list[dict[st
     by_slot["bin"], used = np.array(bins.labels(None), object), slots_in_use(bins)
     table = bin_table(bins, target) | {name: own[used].tolist() for name, own in by_slot.items()}
     return [dict(zip(table, row, strict=True)) for row in zip(*table.values(), strict=True)]
-
-
-def joined_by_rules(model: PointsModel, column: int, bins: ColumnBins) -> ColumnBins:
-    """Join the bins that a card does not tell apart. Training keeps finer ones, for drift."""
-    name = model.schema.names[column]
-    conditions = [own for rule in model.rules for own in rule.conditions if own.column == name]
-    met = np.array([own.holds(bins) for own in conditions]).T
-    if isinstance(bins, NumberBins):
-        starts = np.flatnonzero(np.r_[True, np.diff(met[: bins.n_bins], axis=0).any(axis=1)])
-        counts = np.add.reduceat(bins.counts, np.r_[starts, bins.n_bins : len(bins.counts)])
-        return replace(bins, edges=bins.edges[[*starts, -1]], counts=counts, joined=())
-    alike: dict[bytes | None, list[int]] = {}
-    for slot in range(bins.n_bins):
-        alike.setdefault(None if slot == bins.other else met[slot].tobytes(), []).append(slot)
-    groups = tuple(sum((bins.groups[slot] for slot in own), ()) for own in alike.values())
-    sums = [bins.counts[own].sum(axis=0) for own in alike.values()]
-    counts = np.vstack([*sums, bins.counts[bins.n_bins :]])
-    return CategoryBins(groups, list(alike).index(None), bins.specials, counts, bins.order)
 
 
 def binner_parts(binner: Binner) -> dict[str, Any]:

@@ -9,7 +9,7 @@ import numpy as np
 from coarsely.core.types import Ints
 from coarsely.data.outcome import Target
 from coarsely.data.schema import shown_name
-from coarsely.points.by_column import column_card
+from coarsely.points.by_column import column_card, joined_by_rules
 from coarsely.points.links import Curve
 from coarsely.points.model import PointsModel
 from coarsely.points.printing import (
@@ -24,7 +24,7 @@ from coarsely.points.printing import (
 )
 from coarsely.points.regression import RegressionTable
 from coarsely.points.training import Training
-from coarsely.reports.bins import bin_rows, joined_by_rules
+from coarsely.reports.bins import bin_rows
 from coarsely.reports.form import card_form
 from coarsely.validation.frozen import Frozen
 

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 from scipy.special import xlogy
 
-from coarsely.binning.bins import CategoryBins, ColumnBins, NumberBins, host_slots
+from coarsely.binning.bins import CategoryBins, ColumnBins, NumberBins, host_slots, pooled_counts
 from coarsely.binning.tables import evidence
 from coarsely.core.types import Flags, Floats, Ints
 from coarsely.counts.chi_square import expected_counts, log_tail
@@ -42,8 +42,16 @@ class WoeColumn:
 
     @cached_property
     def woe(self) -> Floats:
-        """The WoE of each slot. One that is not `known` has the average of the others."""
-        woe, sizes = self._evidence[0][:, 0], self.bins.counts.sum(axis=1) * self.known
+        """The WoE of each slot. One that is not `known` has the average of the others.
+
+        Cuts made by hand can leave a range with no rows. It takes after the nearest that has some.
+        """
+        woe, sizes = self._evidence[0][:, 0].copy(), self.bins.counts.sum(axis=1) * self.known
+        if isinstance(self.bins, NumberBins):
+            filled = pooled_counts(self.bins)[: self.bins.n_bins].any(axis=1)
+            if filled.any() and not filled.all():
+                empty, others = np.flatnonzero(~filled), np.flatnonzero(filled)
+                woe[empty] = woe[others[np.abs(empty[:, None] - others).argmin(axis=1)]]
         return np.where(self.known, woe, woe @ sizes / sizes.sum())
 
     @cached_property
