@@ -44,6 +44,13 @@ def days(n):
     return pl.Series("when", np.arange(n).astype("M8[D]"))
 
 
+def test_a_date_and_a_time_of_day_order_the_rows(flow, frame):
+    hours = pl.Series(np.arange(1000).astype("M8[h]").astype("M8[us]"))
+    timed = frame.with_columns(Date=hours.dt.date(), Time=hours.dt.strftime("%H:%M:%S"))
+    newest_day_first = timed.sort("Date", descending=True, maintain_order=True)
+    assert flow(newest_day_first)[0] == flow(frame)[0] != []
+
+
 def test_times_and_indices_are_not_series(flow, frame, rng):
     extra = {
         "n": np.arange(1000),

@@ -22,6 +22,13 @@ TIMES = {
     "text": {"at": HOURS.astype(str)},
     "day first": {"at": DAYS.strftime("%d/%m/%Y")},
     "date and time": {"Date": HOURS.date, "Time": HOURS.strftime("%H:%M:%S")},
+    "date and am or pm": {"date": HOURS.date, "time": HOURS.strftime("%I %p")},
+    "date and a workbook's time": {
+        "Date": HOURS.normalize(),
+        "Time": pd.Timestamp("1899-12-31") + (HOURS - HOURS.normalize()),
+    },
+    "year and M01": {"Year": MONTHS.year, "Period": MONTHS.strftime("M%m")},
+    "fiscal years": {"fyear": 1950 + np.arange(N)},
     "date and hour": {"date": HOURS.normalize(), "hour": HOURS.hour},
     "yyyymmdd": {"datadate": DAYS.strftime("%Y%m%d").astype(int)},
     "yyyymm": {"ym": MONTHS.strftime("%Y%m").astype(int)},
@@ -57,6 +64,49 @@ def test_any_time_orders_the_rows(rng, kind):
             assert recording.series_columns == [0]
     gapped = Recording(frame.drop(range(20, 60, 4))).values(0)
     assert np.isnan(gapped).sum() == 10 + (kind in ("day first", "yyyymmdd"))  # and the holiday
+
+
+@pytest.mark.parametrize(
+    "times",
+    [
+        1950 + np.arange(N),
+        1_600_000_000 + 60 * np.arange(N),
+        pd.period_range("1997-06", periods=N, freq="M").strftime("%b-%y"),
+        pd.date_range("2021", periods=N, freq="min").strftime("%H:%M"),
+    ],
+)
+def test_a_time_is_known_by_its_values(rng, times):
+    frame = pd.DataFrame({"x": rng.normal(size=N), "Zeit": times})
+    assert Recording(frame[::-1]).values(0).tolist() == frame["x"].tolist()
+
+
+def test_a_falling_population_is_no_time(rng):
+    people = 1_400_000_000 - rng.integers(1e5, 1e6, N).cumsum()
+    assert Recording(pd.DataFrame({"people": people})).values(0).tolist() == people.tolist()
+
+
+def test_a_heart_rate_is_a_series_and_an_hour_is_not(rng):
+    frame = pd.DataFrame({"x": rng.normal(size=N), "HR": rng.integers(55, 110, N)})
+    assert Recording(frame).series_columns == [0, 1]
+    assert Recording(frame.assign(HR=HOURS.hour)).series_columns == [0]
+
+
+def test_a_given_price_explains_the_returns_that_follow_it(rng):
+    market = rng.normal(0.002, 0.02, 1500)
+    returns = np.c_[market, market, np.roll(market, 1)] + rng.normal(
+        0, [0, 0.005, 0.005], (1500, 3)
+    )
+    prices = pd.DataFrame(np.exp(returns.cumsum(axis=0)), columns=["market", "quick", "slow"])
+    assert links(prices[["quick", "slow"]])[0] == ("quick", "slow", 1)
+    assert links(prices, given="market") == []
+
+
+def test_a_code_of_one_series_can_be_a_value_of_another(rng):
+    side, level = rng.choice([-1, 1], 600), rng.uniform(1, 3, 600)
+    level[::20] = -1
+    frame = pd.DataFrame({"side": side, "y": np.roll(side, 1) + rng.normal(size=600), "z": level})
+    with pytest.warns(coarsely.CoarselyWarning, match="others in 'z', as"):
+        assert links(frame) == [("side", "y", 1)]
 
 
 def test_pairs_and_scans_follow_the_time(coupled):

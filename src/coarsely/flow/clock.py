@@ -19,7 +19,7 @@ Columns: TypeAlias = Mapping[Name, Any]
 INDEX = "the index"
 _TIME = r"t|ts|time|times|timestamp|\w*date|datetime|dt|epoch|period|wave|visit"
 _PARTS = {
-    "year": r"year|yr|yyyy",
+    "year": r"f?year|yr|yyyy",
     "quarter": r"quarter|qtr",
     "month": r"month|mon|mo|mnth",
     "week": r"week|wk",
@@ -32,7 +32,14 @@ _CALENDAR = "|".join([*_PARTS.values(), "weekday|dayofweek"])
 _UNITS = r"years|months|weeks|days|hours|minutes|seconds|sec|ms|step|frame|tick"
 _COUNTER = r"index|idx|id|row|rownames?|sample|obs"
 _MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]
+_SPELLED_PARTS = [
+    ("month", _MONTHS),
+    ("month", [f"m{number:02}" for number in range(1, 13)]),
+    ("quarter", ["q1", "q2", "q3", "q4"]),
+    ("quarter", ["q01", "q02", "q03", "q04"]),
+]
 _YEAR = r"(?P<year>[12]\d{3})"
+_SHORT_MONTH = rf"({'|'.join(_MONTHS)})[- ](\d\d)"
 _PERIODS = [
     (rf"(?:fy ?)?{_YEAR}[-:/ ]?q(?P<part>[1-4])", 4),
     (rf"q(?P<part>[1-4])[-/ ]?(?:fy ?)?{_YEAR}", 4),
@@ -43,7 +50,9 @@ _PERIODS = [
     (rf"{_YEAR}[- ]?w(?P<part>\d\d?)", 53),
     (_YEAR, 1),
 ]
-_TIME_OF_DAY = r"(\d\d?)[:.](\d\d)(?:[:.](\d\d(?:\.\d+)?))? ?([ap]m)?"
+_TIME_OF_DAY = r"(\d\d?)(?:[:.](\d\d))?(?:[:.](\d\d(?:\.\d+)?))? ?([ap]m)?"
+_DAY_OF_TIMES = -25_568
+"""Files and workbooks store a time of day with no date as a moment of 31 December 1899."""
 
 
 class Clock(NamedTuple):
@@ -62,7 +71,7 @@ class Clock(NamedTuple):
 
 
 def find_clock(columns: Columns) -> Clock | None:
-    """Return dates or periods if there are any, else a calendar's parts, else a column so named."""
+    """Return dates or periods, else a calendar's parts, else numbers that look like a time."""
     found = [clock for name in columns if (clock := _dated(columns[name], name))]
     parts = _parts(columns)
     if found:
@@ -88,7 +97,7 @@ def find_clock(columns: Columns) -> Clock | None:
         may_repeat = says(name, f"{_TIME}|year|day|week") or runs_one_way(clock.times)
         if may_repeat or len(np.unique(clock.times)) == len(clock.times):
             return clock._replace(is_certain=False)
-    return None
+    return next((clock for name in columns if (clock := _unnamed(columns[name], name))), None)
 
 
 def named_clock(columns: Columns) -> Clock:
@@ -116,7 +125,8 @@ def counts_rows(column: Any, name: Name, is_first: bool) -> bool:
         return bool(_dated(column, name)) or _time_of_day(column) is not None
     values = _numbers(column, name)
     values = values[np.isfinite(values)]
-    if re.fullmatch(_CALENDAR, str(name).lower()) and (values == values.round()).all():
+    is_part = re.fullmatch(_CALENDAR, str(name).lower()) and not _is_heart_rate(name, values)
+    if is_part and (values == values.round()).all():
         return True
     if len(values) < 3 or not runs_one_way(values):
         return False
@@ -127,6 +137,7 @@ def counts_rows(column: Any, name: Name, is_first: bool) -> bool:
 
 
 def says(name: Name, words: str) -> bool:
+    """Whether any word of a name, as in `start_time` or `StartTime`, matches this pattern."""
     parts = re.findall(r"[A-Z]?[a-z]+|[A-Z]+", str(name))
     return any(re.fullmatch(words, part.lower()) for part in parts)
 
@@ -140,6 +151,27 @@ def _numbers(column: Any, name: Name) -> Floats:
     if column.dtype.is_integer():  # nanoseconds since 1970 need not be exact
         column = column.cast(nw.Float64)
     return np.asarray(read_column(column, name, None)[1], float)
+
+
+def _is_heart_rate(name: Name, values: Floats) -> bool:
+    """Whether a column named HR holds numbers that are neither hours nor times such as 1345."""
+    return str(name).lower() == "hr" and 24 < np.fmax.reduce(values, initial=0) < 300
+
+
+def _unnamed(column: Any, name: Name) -> Clock | None:
+    """Recognise a time by its values alone: years, seconds since 1970, or times of day.
+
+    They must run one way in mostly equal steps, which no measured series does.
+    """
+    for part in column.head(20), column:  # the first rows rule out nearly every column
+        clock = _counted(part, name)
+        if clock is None or not runs_one_way(clock.times):
+            return None
+    steps = np.abs(np.diff(clock.times))
+    step = np.nanmedian(steps)
+    is_years = step == 1 and 1000 < np.nanmin(clock.times) < np.nanmax(clock.times) < 2200
+    is_time = is_years or clock.unit == "day" or stored_kind(column.dtype) != "number"
+    return clock if is_time and np.mean(abs(steps - step) < step / 1000) > 0.5 else None
 
 
 def _counted(column: Any, name: Name) -> Clock | None:
@@ -160,6 +192,8 @@ def _dated(column: Any, name: Name) -> Clock | None:
     days: Floats | None
     if stored_kind(dtype) == "date":
         days = _numbers(column, name)
+        if _has_no_date(days):
+            return None
         if getattr(dtype, "time_zone", None):  # days and opening hours go by the local clock
             local = _numbers(column.dt.replace_time_zone(None), name)
             days = local if len(np.unique(local)) == len(np.unique(days)) else days
@@ -168,6 +202,10 @@ def _dated(column: Any, name: Name) -> Clock | None:
     else:
         days = None if stored_kind(dtype) else _written_days(column, name)
     return None if days is None or np.isnan(days).all() else Clock(days, (name,), "day")
+
+
+def _has_no_date(days: Floats) -> bool:
+    return bool(_DAY_OF_TIMES <= np.fmin.reduce(days) <= np.fmax.reduce(days) < _DAY_OF_TIMES + 1)
 
 
 def _days(years: Floats, months: Floats | float, days: Floats | float = 1.0) -> Floats:
@@ -204,6 +242,9 @@ def _written_days(column: Any, name: Name) -> Floats | None:
         if re.fullmatch(pattern, texts[0].lower()) and (per_year > 1 or says(name, _CALENDAR)):
             days = [_period(re.fullmatch(pattern, text.lower()), per_year) for text in texts]
             return None if np.isnan(days).any() else np.append(days, np.nan)[codes]
+    if all(matches := [re.fullmatch(_SHORT_MONTH, text.lower()) for text in texts]):
+        months = np.append(_short_months(list(filter(None, matches))), np.nan)[codes]
+        return months if runs_one_way(months) else None  # else Jan-01 may be a day
 
     import polars as pl
 
@@ -211,6 +252,8 @@ def _written_days(column: Any, name: Name) -> Floats | None:
 
     readings = date_readings(pl.Series(texts))
     ways = [as_days(readings[order].to_numpy()) for order in ("dmy", "mdy")]
+    if _has_no_date(ways[0]):
+        return None
     if 0.9 < max(np.mean(~np.isnan(days)) for days in ways) < 1:
         odd = texts[min((np.isnan(days) for days in ways), key=np.sum).argmax()]
         raise InputError(f"{name!r} holds dates, and also {odd!r}. Correct it, or make it missing.")
@@ -223,6 +266,14 @@ def _written_days(column: Any, name: Name) -> Floats | None:
                 "month first, and neither puts the rows in order. Convert them to dates first."
             )
     return min(ways, key=lambda days: np.nanstd(np.diff(days)), default=None)
+
+
+def _short_months(matches: Sequence[re.Match[str]]) -> Floats:
+    """Read months such as Dec-99, in the centuries that keep their years closest together."""
+    months, years = np.array([(_MONTHS.index(m[1]) + 1, int(m[2])) for m in matches], float).T
+    distinct = np.unique(years)
+    first = distinct[np.diff(distinct, prepend=distinct[-1] - 100).argmax()]
+    return _days(first + (years - first) % 100 + (2000 if first < 30 else 1900), months)
 
 
 def _period(match: re.Match[str] | None, per_year: int) -> float:
@@ -242,9 +293,11 @@ def _period(match: re.Match[str] | None, per_year: int) -> float:
 
 def _time_of_day(column: Any) -> Floats | None:
     """Read times such as 13:45, in days."""
-    if ":" not in (first := str(next(iter(column.head(1000).drop_nulls()), ""))) and (
-        first.count(".") != 2
-    ):
+    if stored_kind(column.dtype) == "date":
+        moments = _numbers(column, "")
+        return moments - _DAY_OF_TIMES if _has_no_date(moments) else None
+    first = str(next(iter(column.head(1000).drop_nulls()), ""))
+    if not re.search(r":|\..*\.|\d ?[ap]m", first.lower()):
         return None
     codes, values = factorize(column.to_native())
     days = []
@@ -252,7 +305,7 @@ def _time_of_day(column: Any) -> Floats | None:
         if not (match := re.fullmatch(_TIME_OF_DAY, str(value).strip().lower())):
             return None
         hour = int(match[1]) % 12 + 12 * (match[4] == "pm") if match[4] else int(match[1])
-        days.append(hour / 24 + int(match[2]) / 1440 + float(match[3] or 0) / 86_400)
+        days.append(hour / 24 + int(match[2] or 0) / 1440 + float(match[3] or 0) / 86_400)
     return np.append(days, np.nan)[codes]
 
 
@@ -260,17 +313,18 @@ def _parts(columns: Columns) -> dict[str, tuple[Name, Floats]]:
     """Find the columns that are named year, month and so on, and read them as numbers."""
     parts = {}
     for name, column in columns.items():
-        for part, words in _PARTS.items():
-            if not re.fullmatch(words, str(name).lower()):
-                continue
-            if column.dtype.is_numeric():
-                parts[part] = name, _numbers(column, name)
-            elif part in ("month", "quarter"):
-                codes, values = factorize(column.to_native())
-                known = _MONTHS if part == "month" else ["q1", "q2", "q3", "q4"]
-                if all(str(value).lower()[:3] in known for value in values):
-                    numbers = [known.index(str(value).lower()[:3]) + 1 for value in values]
-                    parts[part] = name, np.append(numbers, np.nan)[codes]
+        word = str(name).lower()
+        if column.dtype.is_numeric():
+            part = next((part for part in _PARTS if re.fullmatch(_PARTS[part], word)), None)
+            if part and not _is_heart_rate(name, numbers := _numbers(column, name)):
+                parts[part] = name, numbers
+        elif re.fullmatch(f"{_PARTS['month']}|{_PARTS['quarter']}|period", word):
+            codes, values = factorize(column.to_native())
+            texts = [str(value).lower()[:3] for value in values]
+            for part, known in _SPELLED_PARTS:
+                if set(texts) <= set(known):
+                    counts = [known.index(text) + 1 for text in texts]
+                    parts[part] = name, np.append(counts, np.nan)[codes]
     return parts
 
 
@@ -302,7 +356,7 @@ def _with_time_of_day(
     for name, column in columns.items():
         if isinstance(column.dtype, nw.Duration) and says(name, f"{_TIME}|hour"):
             return Clock(days + _numbers(column, name), (*clock.names, name), "day")
-        if not stored_kind(column.dtype) and (times := _time_of_day(column)) is not None:
+        if stored_kind(column.dtype) != "number" and (times := _time_of_day(column)) is not None:
             return Clock(days + times, (*clock.names, name), "day")
     names: Sequence[Name] = clock.names
     for part, per_day in ("hour", 24), ("minute", 1440), ("second", 86_400):

@@ -13,7 +13,7 @@ from coarsely.flow.measures.coding import Coding
 from coarsely.flow.recording import Recording
 from coarsely.flow.seasons import find_cycles, group_means, shares_time_course, without_cycles
 from coarsely.flow.surrogates import Season
-from coarsely.flow.trends import changed, shared_levels, steadying_changes
+from coarsely.flow.trends import Change, changed, shared_levels, steadying_changes, trend_of
 
 Transform: TypeAlias = Literal["auto", "none", "difference", "log-return"]
 
@@ -110,8 +110,9 @@ def blank_sensor_codes(prepared: Prepared) -> None:
     codes = {code for values in prepared.values for code in _isolated_extremes(values)}
     for name, values in zip(prepared.names, prepared.values, strict=True):
         for code in codes & {np.fmin.reduce(values), np.fmax.reduce(values)}:
-            values[values == code] = np.nan
-            found.setdefault(code, []).append(name)
+            if _stands_apart(code, values):
+                values[values == code] = np.nan
+                found.setdefault(code, []).append(name)
     prepared.cautions += [
         f"The value {code:g} recurs far from all others in {listing(names)}, as a sensor's code "
         "for no reading does, and was taken as missing. If it is real, give --transform none "
@@ -126,11 +127,11 @@ def steady(prepared: Prepared, transform: Transform, season: Season, by_trial: b
     With `by_trial`, the trials' common course since their start is taken off, shown or not.
     """
     series = [i for i in range(prepared.n_series) if i not in prepared.symbolic]
-    causes = list(range(prepared.n_series, len(prepared.values)))
     if not series:
         return
-    _take_trends(prepared, series, transform, season)
+    _add_changes_of_causes(prepared, _take_trends(prepared, series, transform, season))
     values, lengths = prepared.values, prepared.lengths
+    causes = list(range(prepared.n_series, len(values)))
     if prepared.cycles:
         rows, steps = series + causes, prepared.steps
         values[rows] = without_cycles(
@@ -165,8 +166,11 @@ def steady(prepared: Prepared, transform: Transform, season: Season, by_trial: b
 
 def _take_trends(
     prepared: Prepared, series: list[int], transform: Transform, season: Season
-) -> None:
-    """Change the series that need it, twice at most, and find the cycles of the result."""
+) -> set[Change]:
+    """Change the series that need it, twice at most, and find the cycles of the result.
+
+    Returns the kinds of change that were made.
+    """
     ends, values = prepared.lengths.cumsum()[:-1], prepared.values
 
     def cycles() -> list[float]:
@@ -174,7 +178,7 @@ def _take_trends(
             return find_cycles(values[series], prepared.steps) if len(series) > 1 else []
         return [season] if season and season > 1 else []
 
-    taken: dict[int, list[str]] = {}
+    taken: dict[int, list[Change]] = {}
     prepared.cycles = cycles()
     for _ in range({"auto": 2, "none": 0}.get(transform, 1)):
         changes: Sequence[Any] = [transform] * len(series)
@@ -190,12 +194,34 @@ def _take_trends(
                     changed(part, change, prepared.names[i]) for part in np.split(values[i], ends)
                 ]
                 values[i] = np.concatenate(trials)
-                taken.setdefault(i, []).append(_CHANGES[change])
+                taken.setdefault(i, []).append(change)
         prepared.cycles = cycles()
     reason = ", because of a trend" if transform == "auto" else ""
     for steps in dict.fromkeys(map(tuple, taken.values())):
         names = listing([prepared.names[i] for i in taken if tuple(taken[i]) == steps])
-        prepared.notes.append(f"Took {' of '.join(steps[::-1])} of {names}{reason}.")
+        words = " of ".join(_CHANGES[change] for change in reversed(steps))
+        prepared.notes.append(f"Took {words} of {names}{reason}.")
+    return {change for steps in taken.values() for change in steps}
+
+
+def _add_changes_of_causes(prepared: Prepared, made: set[Change]) -> None:
+    """Give each known cause that wanders the change that the series took, as one more cause.
+
+    The returns of shares follow the market's returns, which its level does not explain.
+    """
+    if made <= {"detrend"}:
+        return
+    for i in sorted(set(range(prepared.n_series, len(prepared.values))) - prepared.symbolic):
+        name, trials = (
+            prepared.names[i],
+            np.split(prepared.values[i], prepared.lengths.cumsum()[:-1]),
+        )
+        if trend_of(max(trials, key=len)) == "difference":
+            in_logs = "log-return" in made and not (prepared.values[i] <= 0).any()
+            change: Change = "log-return" if in_logs else "difference"
+            row = np.concatenate([changed(part, change, name) for part in trials])
+            prepared.values = np.vstack([prepared.values, row])
+            prepared.names.append(name)
 
 
 def listing(names: Sequence[Name]) -> str:
@@ -212,6 +238,15 @@ def _is_text(recording: Recording, column: int) -> bool:
 def _symbols(recording: Recording, column: int) -> Floats:
     codes = Coding(False, 0).code(recording, column).codes
     return np.where(codes < 0, np.nan, codes)
+
+
+def _stands_apart(code: float, values: Floats) -> bool:
+    """Whether a value is further from the others than they are from each other.
+
+    A code of one series, such as -1, can be an ordinary value of another.
+    """
+    others = np.unique(values[np.isfinite(values) & (values != code)])
+    return len(others) > 1 and bool(abs(others - code).min() > 1.5 * np.median(np.diff(others)))
 
 
 def _isolated_extremes(values: Floats) -> list[float]:
