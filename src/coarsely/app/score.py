@@ -43,12 +43,12 @@ def score(
     reading: "ReadOptions",
 ) -> None:
     """Write each row's score, probability and prediction."""
-    from coarsely.app.scoring import Scorer, Tally
+    from coarsely.app.scoring import Scorer, ValueCounts
     from coarsely.app.tables import map_parts, open_table
     from coarsely.core.progress import track
     from coarsely.files.writing import as_csv, check_output, write_batches
 
-    scorer, total = Scorer(model, threshold), Tally()
+    scorer, total = Scorer(model, threshold), ValueCounts()
     scorer.check_reasons(reasons)
 
     def results(table: "TableFile") -> Iterator["pl.DataFrame"]:

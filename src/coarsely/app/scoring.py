@@ -27,14 +27,14 @@ def model_path(given: Path) -> Path:
 
 
 @dataclass
-class Tally:
+class ValueCounts:
     """The rows, and the unusual values of each column, that scoring has met."""
 
     n_rows: int = 0
     missing: Counter[str] = field(default_factory=Counter)
     unseen: Counter[str] = field(default_factory=Counter)
 
-    def add(self, other: "Tally") -> None:
+    def add(self, other: "ValueCounts") -> None:
         self.n_rows += other.n_rows
         self.missing += other.missing
         self.unseen += other.unseen
@@ -80,9 +80,9 @@ class Scorer:
 
     def score(
         self, batch: Batch, n_reasons: int, by_column: bool = False
-    ) -> tuple[pl.DataFrame, Tally]:
+    ) -> tuple[pl.DataFrame, ValueCounts]:
         (model, training), X = self.fitted, self.frozen.prepared(batch.typed)
-        tally = Tally(batch.typed.height)
+        tally = ValueCounts(batch.typed.height)
         if training is None:
             totals = model.points(X)
             tally.missing.update({column.name: column.null_count() for column in batch.typed})
@@ -120,7 +120,7 @@ class Scorer:
             "prediction": labels.gather(places.astype("uint32")),
         }
 
-    def summary(self, tally: Tally) -> str:
+    def summary(self, tally: ValueCounts) -> str:
         curve = self._model.link.curves[-1]
         meaning = f"The {curve.name} is that of {self._model.event}{curve.when}."
         lines = [f"Scored {tally.n_rows:,} row(s). {meaning}"]

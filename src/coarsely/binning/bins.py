@@ -9,7 +9,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise
-from typing import Literal, TypeAlias
+from typing import ClassVar, Literal, TypeAlias
 
 import numpy as np
 
@@ -79,6 +79,7 @@ class NumberBins:
 
 @dataclass(frozen=True, eq=False)
 class CategoryBins:
+    kind: ClassVar[Literal["category"]] = "category"
     groups: tuple[tuple[str, ...], ...]
     """The levels of each bin, in their order or else commonest first. Rare levels are not kept."""
     other: int

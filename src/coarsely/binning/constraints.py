@@ -6,7 +6,7 @@ from typing import Any, Literal, TypeAlias
 import numpy as np
 from scipy.optimize import isotonic_regression
 
-from coarsely.binning.cutting import Cells, Constraints
+from coarsely.binning.cutting import BinConstraints, Cells
 from coarsely.binning.levels import RARE_ROWS
 from coarsely.core.checks import check_choice, check_real
 from coarsely.core.errors import InputError
@@ -28,13 +28,13 @@ _SHARE_OF_ROWS, _SHARE_OF_VARYING, _FEWEST_ROWS = 0.05, 0.1, RARE_ROWS / 2
 
 def read_constraints(
     monotonic: Any, min_events: Any, default: str | None = None, shapes: Collection[object] = SIGNS
-) -> Constraints:
+) -> BinConstraints:
     """Check a shape for all columns, or a dict of shapes in which the rest have the `default`."""
     by_column = dict(monotonic) if isinstance(monotonic, Mapping) else {}
     shared = default if isinstance(monotonic, Mapping) else monotonic
     for shape in shared, *by_column.values():
         check_choice("monotonic", shape, shapes)
-    return Constraints(shared, by_column, check_real("min_events", min_events, 0))
+    return BinConstraints(shared, by_column, check_real("min_events", min_events, 0))
 
 
 def mirrored(shape: Any) -> Any:

@@ -60,7 +60,7 @@ class Cells:
 
 
 @dataclass(frozen=True)
-class Constraints:
+class BinConstraints:
     """What `Cells` passes on: a shape, other shapes by column, and the fewest events."""
 
     shape: str | None = None
@@ -85,7 +85,7 @@ class Method:
     """Edges and groups set by hand."""
     cost: float = 0
     """About how many values `choose` touches for one column, if that is worth a thread."""
-    constraints: Constraints = Constraints()
+    constraints: BinConstraints = BinConstraints()
 
 
 def fit_columns(
@@ -161,12 +161,8 @@ class _Chooser:
     def grouping(self, j: int, counts: KeyedCounts) -> Grouping:
         if self.method.choose is None:
             return commonest_alone(self.data.target, self.method.n_groups)
-        if not counts.order and self.shapes.get(j) in (
-            "increasing",
-            "decreasing",
-            "peak",
-            "valley",
-        ):
+        needs_order = self.shapes.get(j) in ("increasing", "decreasing", "peak", "valley")
+        if needs_order and not counts.order:
             raise ParameterError(
                 f"The levels of column {self.data.schema.names[j]!r} have no order, so it cannot "
                 f"be {self.shapes[j]!r}. Make it an ordered category."

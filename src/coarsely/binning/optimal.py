@@ -193,16 +193,16 @@ def _best_partition(
     best = np.full((len(directions), max(max_bins, 1), n + 1, n), -np.inf)
     for phase in range(len(directions)):
         here, earlier = best[phase], best[max(phase - 1, 0)]
-        rates, ceilings = (mass, sums, directions[phase]), np.full(n + 1, np.inf)
+        rates, upper_bounds = (mass, sums, directions[phase]), np.full(n + 1, np.inf)
         for j in range(1, n + 1):
             here[0, j, 0] = values[0, j]
             if j < n and phase == len(directions) - 1:
                 # The bins after cell j cannot all have a higher rate than they have together.
                 rest = _key(rates, j, n)
-                ceilings[j] = rest + 1e-9 * abs(rest) if values[j, n] > -np.inf else -np.inf
+                upper_bounds[j] = rest + 1e-9 * abs(rest) if values[j, n] > -np.inf else -np.inf
         for i in range(1, n):
-            if ceilings[i] > -np.inf:
-                _extend(here, earlier, values[i], (rates, ceilings), i, step, toll)
+            if upper_bounds[i] > -np.inf:
+                _extend(here, earlier, values[i], (rates, upper_bounds), i, step, toll)
 
     phase, stop, start, k = len(directions) - 1, n, 0, 0
     for count in range(best.shape[1]):
@@ -239,7 +239,7 @@ def _extend(
     toll: float,
 ) -> None:
     """Fill in every bin that opens at cell i, from the bins that close there."""
-    (rates, ceilings), keys, totals = shape, np.empty(i), np.empty(i)
+    (rates, upper_bounds), keys, totals = shape, np.empty(i), np.empty(i)
     for k in range(step, len(here)):
         # A bin before this one matters only if none has both a lower rate and a higher total.
         # Those that do form a short staircase, rising in both.
@@ -249,7 +249,7 @@ def _extend(
             if total == -np.inf:
                 continue
             key, above = _key(rates, h, i), n_stairs
-            if key > ceilings[i]:
+            if key > upper_bounds[i]:
                 continue
             while above and keys[above - 1] > key:
                 above -= 1
@@ -272,7 +272,7 @@ def _extend(
             if not n_stairs or values[j] == -np.inf:
                 continue
             key = _key(rates, i, j)
-            if key <= ceilings[j]:
+            if key <= upper_bounds[j]:
                 while place < n_stairs and keys[place] <= key:
                     place += 1
                 while place and keys[place - 1] > key:

@@ -34,8 +34,7 @@ def slots_in_use(bins: ColumnBins) -> Flags:
     used = np.asarray(pooled_counts(bins).any(axis=1))
     for slot, _ in bins.joined:
         used[slot] = False
-    groups = getattr(bins, "groups", None)
-    used[: bins.n_bins] |= True if groups is None else np.array(list(map(bool, groups)))
+    used[: bins.n_bins] |= bins.kind != "category" or np.array(list(map(bool, bins.groups)))
     return used
 
 
@@ -69,7 +68,7 @@ def bin_table(bins: ColumnBins, target: Target) -> dict[str, Any]:
 def summary_row(bins: ColumnBins, target: Target) -> dict[str, Any]:
     weights = target.weights(bins.counts)
     row = {
-        "kind": getattr(bins, "kind", "category"),
+        "kind": bins.kind,
         "bins": int(slots_in_use(bins)[: bins.n_bins].sum()),
         "missing_share": float(weights[-1] / weights.sum()),
     }

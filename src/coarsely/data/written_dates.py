@@ -11,7 +11,10 @@ _CLOCK = (
     r"(?i)^(?<day>.+?)(?:(?:T|,? +|:)(?<hour>\d\d?):(?<minute>\d\d)(?::(?<second>\d\d(?:\.\d+)?))?"
     r" ?(?<half>[ap]m)? ?(?:Z|UTC|GMT|(?<sign>[-+])(?<hours>\d\d):?(?<minutes>\d\d)?)?)?$"
 )
-_MONTH = r"(?<m>jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)(?:uary|ruary|ch|il|e|y|ust|t|tember|ober|ember)?\.?"
+_MONTH = (
+    r"(?<m>jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)"
+    r"(?:uary|ruary|ch|il|e|y|ust|t|tember|ober|ember)?\.?"
+)
 _DAY = r"(?<d>\d\d?)(?:st|nd|rd|th)?"
 _YEAR = r"(?<y>\d{4}|\d\d)"
 _ONE_WAY = [

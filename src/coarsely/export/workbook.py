@@ -18,14 +18,13 @@ from coarsely.data.outcome import Target
 from coarsely.data.schema import input_names
 from coarsely.export.exported import exported
 from coarsely.files.writing import write_files
-from coarsely.points.by_column import joined_by_rules
+from coarsely.points.by_column import START, joined_by_rules
 from coarsely.points.links import Logistic
 from coarsely.points.model import PointsModel
 from coarsely.points.parts import card_parts
 from coarsely.points.printing import (
     HEADING,
     MISSING_NOTE,
-    START,
     card_notes,
     printed_totals,
     scale_text,

@@ -73,9 +73,8 @@ def distinct_names(given: list[str]) -> tuple[list[str], list[str]]:
             while name in taken:
                 name += "_"
             taken.add(name)
-            notes += [f"The name {own!r} is used again, so column {position} is {name!r}."] * bool(
-                own
-            )
+            if own:
+                notes.append(f"The name {own!r} is used again, so column {position} is {name!r}.")
         names.append(name)
     return names, notes[:5]
 

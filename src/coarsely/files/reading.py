@@ -84,7 +84,7 @@ def read_table(
 class Batch(NamedTuple):
     typed: pl.DataFrame
     verbatim: pl.DataFrame
-    """The columns to keep, as the file holds it."""
+    """The columns to keep, as the file holds them."""
 
 
 class TableFile:

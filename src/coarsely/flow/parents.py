@@ -211,20 +211,21 @@ class BinnedSearch(ParentSearch):
             if not (ladders := list(filter(None, ladders))):
                 break
             steps = [details[0] for details in ladders]
-            leaks = 2 * self._told(state, source, steps) * self._told(state, self.present, steps)
+            leaks = 2 * self._information(state, source, steps)
+            leaks *= self._information(state, self.present, steps)
             if leaks.max() <= _LEAK * np.sqrt(freedom * state.radix / 2) / n:
                 break
             state = joint([state, ladders[leaks.argmax()].pop(0)], n)
         return state
 
-    def _told(self, given: Factor, about: Factor, details: Sequence[Factor]) -> Floats:
-        """Return roughly what each detail tells, with the bias taken off."""
+    def _information(self, given: Factor, about: Factor, details: Sequence[Factor]) -> Floats:
+        """Estimate each detail's conditional mutual information with `about`, less its bias."""
         few = replace(self.null, count=_BIAS_SURROGATES)
-        told = compare(self.windows, given, details, about, few, Rhythm())
-        return np.maximum(told.values - np.median(told.null, axis=1), 0.0)
+        found = compare(self.windows, given, details, about, few, Rhythm())
+        return np.maximum(found.values - np.median(found.null, axis=1), 0.0)
 
     def _learn(self, terms: Terms) -> None:
-        """Prepare forecasts from any of these terms. Symbols have no values to forecast."""
+        """Fit a forecast of the target from these terms, unless the series are categories."""
         if self.measure.coding.quantize and len(terms) > 1:
             values = {term: self._values(term) for term in terms}
             self.forecaster = Forecaster(self._values(self.target), values)

@@ -26,7 +26,7 @@ def bins_figure(name: Name, bins: ColumnBins, target: Target) -> go.Figure:
     figure = go.Figure(go.Bar(x=places, y=table["count"], name="rows", marker_color=PALE))
     figure.update_traces(customdata=whole, hovertemplate="%{customdata}: %{y:,}")
     # A line joins only the bins that have an order.
-    joined = sum(0 <= code < bins.n_bins for code in table["code"]) if hasattr(bins, "cuts") else 0
+    joined = sum(0 <= code < bins.n_bins for code in table["code"]) * (bins.kind != "category")
     rates = [key for key in table if key in ("event_rate", "mean") or key.startswith("rate_")]
     for key in rates:
         figure.add_scatter(

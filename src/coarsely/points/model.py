@@ -60,10 +60,8 @@ class PointsModel:
     reason_codes: Mapping[Name, Reason] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
-        if (
-            bool(self.rules or self.offset) + (self.terms is not None) + (self.words is not None)
-            > 1
-        ):
+        kinds = bool(self.rules or self.offset), self.terms is not None, self.words is not None
+        if sum(kinds) > 1:
             raise InputError("A model has rules, terms or words, and only one kind of them.")
         if self.link.slope * self.direction < 0:
             raise InputError("The slope of the link goes against the direction of the points.")

@@ -12,7 +12,7 @@ from coarsely.points.rules import Rule
 from coarsely.points.wording import Reason
 
 
-class Part(NamedTuple):
+class CardPart(NamedTuple):
     """What can be a reason for a card's score: a column, or the rules on a pair of columns.
 
     Attributes:
@@ -30,13 +30,14 @@ class Part(NamedTuple):
     wording: Reason | None = None
 
 
-def card_parts(model: PointsModel) -> list[Part]:
+def card_parts(model: PointsModel) -> list[CardPart]:
     """List the parts whose points add up to the total. In a tie, the earlier is the reason."""
     names, parts = input_names(model.schema), []
     for j in model.columns:
         name = model.schema.names[j]
         rules = [rule for rule in model.rules if rule.column == name and not rule.conditions[1:]]
-        parts.append(Part(names[j], (j,), rules, baseline(model, j), model.reason_codes.get(name)))
+        wording = model.reason_codes.get(name)
+        parts.append(CardPart(names[j], (j,), rules, baseline(model, j), wording))
     pairs: dict[tuple[int, ...], list[Rule]] = {}
     for rule in model.joint_rules:
         used = (model.schema.position(each.column) for each in rule.conditions)
@@ -44,7 +45,7 @@ def card_parts(model: PointsModel) -> list[Part]:
     for pair, rules in pairs.items():
         safest = model.direction * int((model.direction * pair_points(model, pair, rules)).min())
         name = " and ".join(names[j] for j in pair)
-        parts.append(Part(name, pair, rules, safest, _pair_wording(model, pair)))
+        parts.append(CardPart(name, pair, rules, safest, _pair_wording(model, pair)))
     return parts
 
 

@@ -10,14 +10,14 @@ import numpy as np
 from coarsely.binning.bins import ColumnBins, NumberBins, value_text
 from coarsely.core.text import one_line
 from coarsely.core.types import Floats, Ints, Name
-from coarsely.points.by_column import column_text
+from coarsely.points.by_column import START, column_text
 from coarsely.points.conditions import amount_slots, name_text
 from coarsely.points.links import Curve, Hazard, Logistic
 from coarsely.points.model import PointsModel
 from coarsely.points.training import Training
 
 _MOST_TOTALS, _MOST_STEPS, _PER_LINE, _WIDEST = 48, 22, 12, 60
-HEADING, FALLBACK_HEADING, START = "Add the points if", "For unknown values", "Start from"
+HEADING, FALLBACK_HEADING = "Add the points if", "For unknown values"
 MISSING_NOTE = 'A missing value meets only "is missing".'
 
 

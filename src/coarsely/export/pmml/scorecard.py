@@ -13,7 +13,7 @@ from coarsely.export.exported import first_moment
 from coarsely.export.pmml.elements import compare, element, joined
 from coarsely.export.pmml.fields import Fields
 from coarsely.points.model import PointsModel
-from coarsely.points.parts import Part, card_parts, pair_points
+from coarsely.points.parts import CardPart, card_parts, pair_points
 
 Attributes = Sequence[tuple[Element, int]]
 
@@ -33,7 +33,7 @@ def characteristics(model: PointsModel, fields: Fields) -> Element:
     return element("Characteristics", *found or [constant])
 
 
-def _of_column(model: PointsModel, part: Part, columns: Mapping[int, "_Column"]) -> Attributes:
+def _of_column(model: PointsModel, part: CardPart, columns: Mapping[int, "_Column"]) -> Attributes:
     (j,) = part.columns
     refused = np.zeros(len(model.slot_points[j]), bool)
     for condition in model.refused:
@@ -43,7 +43,7 @@ def _of_column(model: PointsModel, part: Part, columns: Mapping[int, "_Column"])
     return [(test, points) for test, points in tests if points is not None]
 
 
-def _of_pair(model: PointsModel, part: Part, columns: Mapping[int, "_Column"]) -> Attributes:
+def _of_pair(model: PointsModel, part: CardPart, columns: Mapping[int, "_Column"]) -> Attributes:
     """Split the first column where its row of points changes, and then the second."""
     rows = pair_points(model, part.columns, part.rules).tolist()
     return [

@@ -22,7 +22,7 @@ from coarsely.export.exported import Names, exported
 from coarsely.points.conditions import Among, Condition, Equals, Missing
 from coarsely.points.links import LARGEST_LOG_HAZARD
 from coarsely.points.model import PointsModel
-from coarsely.points.parts import Part, card_parts
+from coarsely.points.parts import CardPart, card_parts
 from coarsely.points.terms import Term
 
 _OWN_NAMES = ["row", "points", "total", "score", "inf", "nan", "isnan", "exp", "re", "log_odds"]
@@ -96,7 +96,7 @@ class _Source:
             "body": [*map(self._reading, model.columns), "", *self._total(), *self._predictions()],
         }
 
-    def _about(self, part: Part) -> str:
+    def _about(self, part: CardPart) -> str:
         """Write a part's baseline, the columns that it reads, and any wording of its reason."""
         wording = part.wording._asdict() if part.wording else dict.fromkeys(["code", "text"])
         columns = [self._names[j] for j in part.columns]

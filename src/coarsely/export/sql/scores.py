@@ -13,7 +13,7 @@ from coarsely.export.sql.syntax import case
 from coarsely.points.conditions import Condition
 from coarsely.points.links import LARGEST_LOG_HAZARD, Curve
 from coarsely.points.model import PointsModel
-from coarsely.points.parts import Part, card_parts
+from coarsely.points.parts import CardPart, card_parts
 
 _LARGEST_EXPONENT = 700
 """Past this, EXP overflows or underflows, which is an error in most databases."""
@@ -99,7 +99,7 @@ class _Card:
             results[f"reason_{k}{ending}"] = case([(f"{score} IS NOT NULL", found)])
         return results
 
-    def _points(self, part: Part) -> str:
+    def _points(self, part: CardPart) -> str:
         if len(part.columns) == 1 and not any(rule.conditions[1:] for rule in part.rules):
             return self._look_up(part.columns[0], self._model.slot_points[part.columns[0]].tolist())
         met = (

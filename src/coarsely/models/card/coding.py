@@ -65,6 +65,7 @@ class Coded:
     identifiers: Collection[int]
     rare_levels: Mapping[Name, Collection[str] | None]
     parts: Parts[CodedPart]
+    design_effect: float
 
     @cached_property
     def row_of(self) -> dict[int, int]:
@@ -75,8 +76,6 @@ class Coded:
         """Return the slots in which each condition of a rule holds."""
         placed = ((schema.position(each.column), each) for each in rule.conditions)
         return [Slots(self.row_of[j], each.holds(self.bins[j])) for j, each in placed]
-
-    design_effect: float
 
     def sample(self) -> Sample:
         """Gather all rows for the search, or a fixed number of them.

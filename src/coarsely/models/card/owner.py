@@ -15,7 +15,7 @@ from coarsely.data.categories import level_text
 from coarsely.data.levels import Levels
 from coarsely.data.specials import SpecialValues, special_lists
 from coarsely.models.card.coding import Coded
-from coarsely.points.printing import START
+from coarsely.points.by_column import START
 from coarsely.points.rules import Rule
 from coarsely.points.unknown import meets_only, unknown_slots
 

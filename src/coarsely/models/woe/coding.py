@@ -136,9 +136,9 @@ def _with_codes(data: Dataset, binner: Binner, looks: Mapping[int, _Look]) -> Da
 
 
 def _checked(bins: ColumnBins, schema: Schema, j: int) -> ColumnBins:
-    if (kind := getattr(bins, "kind", "category")) != schema.kinds[j]:
+    if bins.kind != schema.kinds[j]:
         raise InputError(
-            f"Column {schema.names[j]!r} was binned as a {kind}, but here it is a "
+            f"Column {schema.names[j]!r} was binned as a {bins.kind}, but here it is a "
             f"{schema.kinds[j]}. Convert it, or bin this table."
         )
     return bins

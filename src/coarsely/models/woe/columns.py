@@ -13,6 +13,7 @@ from coarsely.core.types import Flags, Floats, Ints
 from coarsely.counts.chi_square import expected_counts, log_tail
 from coarsely.data.outcome import Target
 from coarsely.points.unknown import unknown_slots
+from coarsely.screening.trend import rank_test
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,7 +83,7 @@ class WoeColumn:
         table = self._table / self.design_effect
         tests = [_log_p(table, self.freedom)]
         if isinstance(self.bins, NumberBins) and (n := self.bins.n_bins) > 1:
-            trend = _trend_statistic(self.fine.counts[: self.fine.n_bins] / self.design_effect)
+            trend = rank_test(self.fine.counts[: self.fine.n_bins] / self.design_effect)[0]
             tests += [log_tail(trend, 1)] * (self.freedom > 0 or n > 2)
             counts = self.bins.counts * self.known[:, None] / self.design_effect
             apart = np.add.reduceat(counts, [0, *range(n, len(counts))])
@@ -104,11 +105,3 @@ class WoeColumn:
 def _log_p(table: Floats, spent: int) -> float:
     statistic = 2 * float(xlogy(table, table / (expected_counts(table) + 1e-300)).sum())
     return log_tail(max(statistic, 0), max(spent, 0) + len(table) - 1)
-
-
-def _trend_statistic(table: Floats) -> float:
-    """Return Cochran and Armitage's chi-square, with each bin scored by its middle rank."""
-    sizes, (others, events) = table.sum(axis=1), table.sum(axis=0)
-    scores = sizes.cumsum() - (sizes + sizes.sum()) / 2
-    variance = events * others * (sizes @ scores**2)
-    return float((scores @ table[:, 1] * sizes.sum()) ** 2 / variance) if variance > 0 else 0.0

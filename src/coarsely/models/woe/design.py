@@ -19,7 +19,7 @@ _TILE_ROWS, _TILES_OF_A_TASK = 2048, 16
 
 
 @dataclass(frozen=True)
-class Design:
+class DesignMatrix:
     """Some coded columns, with the value that each of their slots stands for.
 
     Attributes:

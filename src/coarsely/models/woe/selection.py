@@ -17,7 +17,7 @@ from coarsely.models.card.coding import Coded
 from coarsely.models.card.review import CONSTANT, UNRELATED
 from coarsely.models.newton import Prior, newton
 from coarsely.models.woe.columns import WoeColumn
-from coarsely.models.woe.design import Design
+from coarsely.models.woe.design import DesignMatrix
 
 MOST_COLUMNS = 500
 _CARD_LEVEL = 0.01
@@ -203,6 +203,6 @@ class _Fitter:
         gains = -covariance[wrong + 1] * coef / covariance.diagonal().clip(1e-300)
         return int(np.where(optional, gains[1:], -np.inf).argmax())
 
-    def _design(self, chosen: list[int]) -> Design:
+    def _design(self, chosen: list[int]) -> DesignMatrix:
         values = [self.columns[j].woe[self.columns[j].places] for j in chosen]
-        return Design(self.coded, chosen, values, self.data.n_jobs)
+        return DesignMatrix(self.coded, chosen, values, self.data.n_jobs)

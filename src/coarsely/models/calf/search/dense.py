@@ -7,7 +7,7 @@ import numpy as np
 
 from coarsely.core.threads import spans
 from coarsely.core.types import Floats, Ints
-from coarsely.models.calf.search.ceilings import fine_wins, rough_wins
+from coarsely.models.calf.search.bounds import fine_wins, rough_wins
 from coarsely.models.calf.search.objective import Auc, Bound
 
 _SMALL_INTEGER = 512
@@ -33,7 +33,7 @@ class DenseAuc(Auc):
         rows = self.sample.columns, self.score, self.sample.n_negative
         n_buckets = min(max(self.sample.n_rows // 4, 64), 2048)
         buckets = self._whole_buckets(weights) or (self._ranges, n_buckets, False)
-        return self._ceilings(
+        return self._upper_bounds(
             lambda run: rough_wins(*rows, (columns[run], weights[run]), *buckets), len(columns)
         )
 
@@ -53,12 +53,12 @@ class DenseAuc(Auc):
         rows = self.sample.columns, self.score, self.sample.n_negative, self.sample.row_weights
         n_buckets = min(max(self.sample.n_rows, 64), 8192)
         wider = self._ranges * [1.0, 1.5, 1.0]
-        return self._ceilings(
+        return self._upper_bounds(
             lambda run: fine_wins(*rows, (columns[run], weights[run]), wider, n_buckets),
             len(columns),
         )
 
-    def _ceilings(self, wins: Callable[[slice], Floats], count: int) -> Floats:
+    def _upper_bounds(self, wins: Callable[[slice], Floats], count: int) -> Floats:
         return self.in_threads(wins, np.full(count, self.sample.n_rows)) / self.sample.pairs
 
     @cached_property

@@ -95,15 +95,15 @@ def _best_candidate(
 
     alive = np.arange(len(columns))
     for bound in objective.bounds():
-        ceilings = bound(columns[alive], weights[alive]) + noise
-        if ceilings.max() >= floor:
-            measure(alive[ceilings.argmax()])
-        hopeful = ceilings >= floor
-        alive, ceilings = alive[hopeful], ceilings[hopeful]
+        upper_bounds = bound(columns[alive], weights[alive]) + noise
+        if upper_bounds.max() >= floor:
+            measure(alive[upper_bounds.argmax()])
+        hopeful = upper_bounds >= floor
+        alive, upper_bounds = alive[hopeful], upper_bounds[hopeful]
         if len(alive) <= 2:
             break
-    for k in np.argsort(-ceilings):
-        if ceilings[k] >= floor:
+    for k in np.argsort(-upper_bounds):
+        if upper_bounds[k] >= floor:
             measure(alive[k])
 
     tied = sorted(candidate for candidate, value in measured.items() if value >= floor)

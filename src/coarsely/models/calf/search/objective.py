@@ -11,7 +11,7 @@ from coarsely.core.types import Floats, Ints
 from coarsely.models.calf.search.sample import Sample
 
 Bound = Callable[[Ints, Floats], Floats]
-"""From candidates' columns and weights to a ceiling on the value that each would reach."""
+"""From candidates' columns and weights to an upper bound on the value that each would reach."""
 
 _TASK_VALUES = 500_000
 

@@ -13,7 +13,7 @@ import numpy as np
 
 from coarsely.core.types import Floats, Ints
 from coarsely.counts.auc import Ranked, ranked, weight_below, wins
-from coarsely.models.calf.search.ceilings import rival_table, ruler_of, wins_alone, wins_together
+from coarsely.models.calf.search.bounds import rival_table, ruler_of, wins_alone, wins_together
 from coarsely.models.calf.search.objective import Auc, Bound
 from coarsely.models.calf.search.sample import Sample
 
@@ -42,7 +42,7 @@ class SparseAuc(Auc):
         self._rank()
 
     def bounds(self) -> list[Bound]:
-        return [self._ceilings]
+        return [self._upper_bounds]
 
     def exact(self, column: int, weight: float) -> float:
         starts, indices, data = self._matrix
@@ -57,7 +57,7 @@ class SparseAuc(Auc):
         alone = wins(d_positives, negatives) - wins(d_negatives, positives)
         return (self._wins + alone + wins(d_positives, d_negatives)) / self.sample.pairs
 
-    def _ceilings(self, columns: Ints, weights: Floats) -> Floats:
+    def _upper_bounds(self, columns: Ints, weights: Floats) -> Floats:
         def alone(run: slice) -> Floats:
             candidates = columns[run], weights[run]
             return wins_alone(self._matrix, self._rows, candidates, self._tables, self._rulers)

@@ -53,7 +53,7 @@ class WelchT(Objective):
 
     def _from_sums(self, columns: Ints, weights: Floats) -> Floats:
         gap, variance, pulls = self._moments(self.score)
-        # Sums of products lose digits to offsets. Leaving room for that makes this a true ceiling.
+        # Sums of products lose digits to offsets. Leaving room for that makes this a true bound.
         slip = _ROUNDING * np.sqrt(self.sample.n_rows) * 4
         slip = slip * (np.abs(self.score).max() + np.abs(weights) * self._sizes[columns])
         own = weights**2 * self._variances[columns]
