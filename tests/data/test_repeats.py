@@ -78,13 +78,15 @@ def test_a_binner_keeps_no_name_of_even_a_few_patients():
     assert not any(binner.bins_of("patient_id").groups)
 
 
-def test_calf_on_a_raw_table_takes_the_patients_that_were_found():
-    X, y = visits()
+@pytest.mark.parametrize("calf", [co.Calf, co.CalfCV, co.StandardizedCalf, co.CalfRegressor])
+def test_calf_takes_the_patients_that_were_found(calf):
+    X, _ = visits(text=False)
+    y = (X["patient_id"] >= 50).astype(int)  # numbered by their outcome
     with found():
-        model = co.StandardizedCalf().fit(X, y)
-    told = co.StandardizedCalf().fit(X, y, groups=pd.factorize(X["patient_id"])[0])
+        model = calf().fit(X, y)
+    told = calf().fit(X, y, groups=X["patient_id"])
     assert model.design_effect_ == told.design_effect_ > 4
-    assert model.risk(X) == pytest.approx(told.risk(X))
+    assert model.model_ == told.model_ and "patient_id" not in model.term_names()
 
 
 @pytest.mark.parametrize("text", [True, False])

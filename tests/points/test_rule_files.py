@@ -30,3 +30,11 @@ def test_a_bad_line_is_shown_with_its_number(line, tmp_path):
     (path := tmp_path / "rules.txt").write_text(f"a = 1\n{line}")
     with pytest.raises(co.InputError, match=f"Line 2 of .*'{line[:5]}"):
         co.read_rules(path)
+
+
+def test_a_printed_card_of_amounts_or_of_times_reads_back(tmp_path):
+    X, times = [[0], [1], [2], [3]] * 100, [9, 7, 2, 1] * 90 + [1, 2, 7, 9] * 10
+    amounts = co.ScorecardRegressor().fit(X, [1000 * time - 4000 for time in times])
+    for card in amounts, co.SurvivalScorecard().fit(X, [[1, time] for time in times]):
+        (path := tmp_path / "rules.txt").write_text(str(card))
+        assert co.read_rules(path) == {rule.text: rule.points for rule in card.model_.rules} != {}

@@ -26,7 +26,8 @@ _SAMPLE_ROWS, _SAMPLE_COLUMNS = 10_000, 50
 
 
 def is_unit_name(name: Name) -> bool:
-    return isinstance(name, str) and bool(_UNIT_NAME.search(name))
+    # The test of the last character spares the pattern thousands of names such as x123.
+    return isinstance(name, str) and not name[-1:].isdigit() and bool(_UNIT_NAME.search(name))
 
 
 def find_repeated_unit(table: Table, outcome: Outcome) -> int | None:

@@ -9,7 +9,7 @@ from coarsely.points.printing import FALLBACK_HEADING, HEADING, MISSING_NOTE
 
 _NOT_A_LINE = re.compile(
     rf"(#.*)?|({HEADING}|{FALLBACK_HEADING})\s+Points|{re.escape(MISSING_NOTE)}"
-    r"|Risk of .+ by total|Total(\s+-?\d+)+|Risk(\s+[<>]?[\d.]+%)+"
+    r"|(Risk of|Mean) .+ by total|(Total|Mean)(\s+-?\d[\d,.]*)+|(Risk|By \S+)(\s+[<>]?[\d.]+%)+"
     r"|(Note:|Likely leak:|No column helps\.) .*"
 )
 # One space will do before a sign, unless the number belongs to the condition: "but not -9".

@@ -105,8 +105,8 @@ class CalfCV(ColumnCalf):
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
         """Compare the choices and fit the best. Rows of one group are never split between folds."""
         searches = self._searches()
+        schema, data, groups = read_numbers(X, y, groups, self.n_jobs)
         splitter = read_cv(self.cv, grouped=groups is not None and groups is not False)
-        schema, data = read_numbers(X, self.n_jobs)
         n_rows = count_rows(data)
         labels = self._read_labels(X, y, n_rows, sample_weight, groups)
         weights = labels.weights

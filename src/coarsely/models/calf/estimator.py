@@ -18,7 +18,8 @@ from coarsely.counts.grid import NO_VALUES
 from coarsely.counts.identifiers import running_numbers
 from coarsely.data.events import Event, choose_event
 from coarsely.data.finite import count_rows, read_training
-from coarsely.data.outcome import NO_TARGET, Outcome
+from coarsely.data.outcome import NO_TARGET, Outcome, read_target
+from coarsely.data.repeats import find_repeated_unit, is_unit_name, unit_codes, warn_of_repeats
 from coarsely.data.rows import Part
 from coarsely.data.schema import Schema
 from coarsely.data.table import Table
@@ -73,14 +74,26 @@ class CalfLabels(NamedTuple):
         return self.favoured != self.event.position
 
 
-def read_numbers(X: Any, n_jobs: int | None) -> tuple[Schema, Any]:
-    """Read the table, with any identifier made constant so that it is never chosen."""
+def read_numbers(X: Any, y: Any, groups: Any, n_jobs: int | None) -> tuple[Schema, Any, Any]:
+    """Read the table, with any identifier made constant so that it is never chosen.
+
+    Also return the groups. If none are given, a column that names repeated rows gives them.
+    """
     schema, data = read_training(X, n_jobs)
-    if schema.named:
-        parts = Whole(Part(0, Table(schema, data, {}), Outcome()))
-        rows = Dataset(schema, NO_TARGET, parts, [data.n_rows], [NO_VALUES] * len(schema.names), 1)
-        data = data.zeroed(running_numbers(rows, range(len(schema.names))))
-    return schema, data
+    if not schema.named:
+        return schema, data, groups
+    table = Table(schema, data, {})
+    parts = Whole(Part(0, table, Outcome()))
+    rows = Dataset(schema, NO_TARGET, parts, [data.n_rows], [NO_VALUES] * len(schema.names), 1)
+    identifiers = running_numbers(rows, range(len(schema.names)))
+    if groups is not False and any(map(is_unit_name, schema.names)):
+        unit = find_repeated_unit(table, read_target(y, data.n_rows, None, "optional")[1])
+        if unit is not None:
+            identifiers = sorted({*identifiers, unit})
+            if groups is None:
+                warn_of_repeats(schema.names[unit])
+                groups = unit_codes(table, unit)
+    return schema, data.zeroed(identifiers), groups
 
 
 class CalfModel(PointsClassifier):
@@ -260,7 +273,7 @@ class Calf(ColumnCalf):
         settings = read_settings(
             self.grid, self.auc_tol, self.order_col, self.objective, self.max_features
         )
-        schema, data = read_numbers(X, self.n_jobs)
+        schema, data, groups = read_numbers(X, y, groups, self.n_jobs)
         labels = self._read_labels(X, y, count_rows(data), sample_weight, groups)
         self._learn(
             schema, arrange(data, labels.codes, labels.weights, self.n_jobs), settings, labels

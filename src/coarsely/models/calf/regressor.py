@@ -132,7 +132,7 @@ class CalfRegressor(PointsRegressor):
     def _read_numbers(
         self, X: Any, y: Any, sample_weight: Any, groups: Any
     ) -> tuple[Schema, list[Term] | None, Any, Outcome]:
-        schema, data = read_numbers(X, self.n_jobs)
+        schema, data, groups = read_numbers(X, y, groups, self.n_jobs)
         _, outcome, found = read_outcome(
             y, count_rows(data), sample_weight, "continuous", groups, self.weighting, X
         )
