@@ -131,3 +131,11 @@ def test_a_few_large_amounts_earn_no_line():
     rng = np.random.default_rng(0)
     tables = ((rng.normal(size=(100, 30)), (rng.random(100) < 0.03) * 1e4) for _ in range(15))
     assert not any(co.ScorecardRegressor().fit(*table).rules_ for table in tables)
+
+
+def test_a_table_of_only_an_identifier_gets_the_mean(case):
+    kind, draw = case
+    ids, y = pl.DataFrame({"id": range(300)}), draw(TRUTH[:300])
+    card = kind().fit(ids, y)
+    assert str(card).startswith("No column helps")
+    assert "no better" in co.validate(card, ids, y).warnings[0]

@@ -213,7 +213,7 @@ def _code(part: Part, schema: Schema, encoder: Encoder, n_jobs: int | None) -> C
 def _count(part: CodedPart, n_slots: int, n_jobs: int | None) -> Floats:
     count = partial(count_codes, n_levels=n_slots, outcome=part.outcome)
     tables = np.array(map_threads(count, list(part.codes), n_jobs, part.codes.size))
-    return tables if part.outcome.amounts is None else as_two_classes(tables)
+    return as_two_classes(tables) if len(tables) and part.outcome.amounts is not None else tables
 
 
 def _members(outcome: Outcome) -> list[Ints]:

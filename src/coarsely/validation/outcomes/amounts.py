@@ -50,7 +50,7 @@ class AmountValidator(OutcomeValidator):
         return {"calibration": as_columns(records)}
 
     def warnings(self, rows: Scored, figures: dict[str, Estimate]) -> list[str]:
-        if figures["r2"].low > 0:
+        if figures["r2"].low > 1e-9:  # rounding can lift a constant's above 0
             return []
         return [
             "The interval of R² reaches 0: the model may be no better than the mean of these rows."
