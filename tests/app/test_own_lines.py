@@ -28,3 +28,14 @@ def test_a_bad_line_is_shown(command, loans):
     status, _, err = command("fit loans.csv --target status --rules card.txt")
     assert status == 2
     assert "'home = boat'" in err
+
+
+def test_all_that_fit_prints_can_be_given_back(command, loans):
+    loans.write_csv("loans.csv")
+    fit, cards = "fit loans.csv --target status --drop id --pdo 20 --max-rules 3", []
+    for rules in "", "--rules card.txt", "--rules card.txt":
+        status, out, _ = command(f"{fit} {rules}")
+        assert status == 0
+        Path("card.txt").write_text(out)
+        cards.append(out.partition("Cross-validated")[0])
+    assert len(set(cards)) == 1

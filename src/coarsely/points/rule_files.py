@@ -11,6 +11,7 @@ _NOT_A_LINE = re.compile(
     rf"(#.*)?|({HEADING}|{FALLBACK_HEADING})\s+Points|{re.escape(MISSING_NOTE)}"
     r"|(Risk of|Mean) .+ by total|(Total|Mean)(\s+-?\d[\d,.]*)+|(Risk|By \S+)(\s+[<>]?[\d.]+%)+"
     r"|(Note:|Likely leak:|No column helps\.) .*"
+    r"|(Positive class:|Event:|Cross-validat(ed|ion)|Your edits|Both are a little) .*"  # of `fit`
 )
 # One space will do before a sign, unless the number belongs to the condition: "but not -9".
 _WITH_POINTS = re.compile(
