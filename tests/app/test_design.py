@@ -72,3 +72,18 @@ def test_a_column_that_cannot_serve_is_named(command, loans, options, message):
     loans.write_csv("loans.csv")
     result = command(f"screen loans.csv --target status {options}")
     assert (result.status, message in result.err) == (2, True)
+
+
+def test_validation_finds_the_patients_where_some_rows_lack_one(command, visits):
+    whole = pl.read_csv("visits.csv")
+    card = co.Scorecard().fit(whole.drop("patient_id", "y"), whole["y"], groups=False)
+    co.save(card, "card.json")
+    gaps = whole.with_columns(pl.when(pl.int_range(pl.len()) % 40 > 0).then("patient_id"))
+    gaps.write_csv("gaps.csv")
+    apart = gaps.select(pl.col("patient_id").fill_null(pl.int_range(pl.len()) + 100)).to_series()
+    with pytest.warns(co.CoarselyWarning, match="taken for the groups"):
+        low, high = co.validate(card, gaps, gaps["y"]).auc_interval
+    assert (low, high) == pytest.approx(
+        co.validate(card, gaps, gaps["y"], groups=apart).auc_interval
+    )
+    assert f"{low:.3f} to {high:.3f}" in command("validate card.json gaps.csv --target y").out

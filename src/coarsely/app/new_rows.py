@@ -13,7 +13,7 @@ from coarsely.app.tables import complete_column, map_parts, open_table, weight_c
 from coarsely.app.terminal import note
 from coarsely.core.errors import InputError
 from coarsely.core.progress import track
-from coarsely.data.repeats import is_unit_name
+from coarsely.data.repeats import is_unit_name, unit_names
 from coarsely.data.tabulated import MOST_CELLS
 from coarsely.files.options import ReadOptions
 from coarsely.files.reading import TableFile
@@ -48,13 +48,13 @@ def counting(
         roles = Roles(*(name and file.find(name) for name in vars(given).values()))
         if roles.target in (roles.weight, roles.groups):
             raise InputError(f"{roles.target!r} is the target, so not for --weight or --groups.")
-        if not (independent or roles.groups):
+        if find_key := not (independent or roles.groups):
             roles = replace(roles, groups=_repeated_key(scorer, path, file, roles))
         unlabelled: list[int] = []
 
         def counted(count: Callable[[NewRows], Any]) -> Iterator[Any]:
             def of_part(part: TableFile) -> Iterator[tuple[int, Any]]:
-                return ((n, count(rows)) for n, rows in _batches(scorer, part, roles))
+                return ((n, count(rows)) for n, rows in _batches(scorer, part, roles, (), find_key))
 
             unlabelled.clear()
             for n_unlabelled, counts in track(map_parts(of_part, path, file), "Scoring", 0):
@@ -69,7 +69,7 @@ def counting(
 
 
 def _batches(
-    scorer: Scorer, file: TableFile, roles: Roles, keep: Iterable[str] = ()
+    scorer: Scorer, file: TableFile, roles: Roles, keep: Iterable[str], key_was_found: bool = False
 ) -> Iterator[tuple[int, NewRows]]:
     """Yield how many rows of a batch have no label, and the others."""
     beside, start = file.read(only=roles.names), 0  # whole, since every cell has a say in its type
@@ -83,7 +83,11 @@ def _batches(
         has_label = (labels.fill_nan(None) if labels.dtype.is_float() else labels).is_not_null()
         own = own.filter(has_label)
         weights = weight_column(own, roles.weight) if roles.weight else None
-        groups = complete_column(own, roles.groups, "--groups") if roles.groups else None
+        groups: Any = None
+        if roles.groups and key_was_found:
+            groups = unit_names(own[roles.groups], start)
+        elif roles.groups:
+            groups = complete_column(own, roles.groups, "--groups")
         by = own[roles.by] if roles.by else None
         y: Any = own[roles.target]
         if roles.time:

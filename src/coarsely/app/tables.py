@@ -18,7 +18,7 @@ from coarsely.core.parts import Parts, Whole
 from coarsely.core.types import Ints
 from coarsely.counts.dataset import rows_within, spread_rows
 from coarsely.data.outcome import read_target
-from coarsely.data.repeats import find_repeated_unit, is_unit_name, warn_of_repeats
+from coarsely.data.repeats import find_repeated_unit, is_unit_name, unit_names, warn_of_repeats
 from coarsely.data.schema import Notation
 from coarsely.data.table import Source
 from coarsely.files.options import ReadOptions
@@ -205,10 +205,8 @@ def _repeated_key(table: pl.DataFrame, target: str, keys: list[str]) -> str | No
 
 
 def _with_gaps_named(part: tuple[int, pl.DataFrame], key: str) -> pl.DataFrame:
-    """Make each row that lacks its patient or customer a unit by itself."""
     index, table = part
-    alone = pl.format(f"row {{}} of part {index}", pl.int_range(pl.len()))
-    return table.with_columns(pl.lit(_labels(table, key).cast(pl.String)).fill_null(alone))
+    return table.with_columns(pl.Series(key, unit_names(table[key], index).tolist(), pl.String))
 
 
 def complete_column(table: pl.DataFrame, name: str, option: str) -> pl.Series:

@@ -15,7 +15,7 @@ from coarsely.core.types import Array, Name
 from coarsely.data.categories import factorize
 from coarsely.data.outcome import TIME_TO_EVENT, Need, Outcome, Target, read_target
 from coarsely.data.partitions import Partitions, zipped
-from coarsely.data.repeats import find_repeated_unit, is_unit_name, warn_of_repeats
+from coarsely.data.repeats import find_repeated_unit, is_unit_name, unit_names, warn_of_repeats
 from coarsely.data.rows import Part, Rows
 from coarsely.data.schema import Schema, find_column
 from coarsely.data.specials import SpecialValues, special_numbers
@@ -170,11 +170,7 @@ def _survey(piece: _Piece) -> _Survey:
 
 
 def _unit_names(part: Part, column: int) -> Array:
-    """Name each row's patient or customer. A row that lacks one is a unit by itself."""
-    names = part.table.values(column, np.arange(part.table.n_rows)).astype(object)
-    for row in np.flatnonzero(factorize(names)[0] < 0):
-        names[row] = f"row {row} of part {part.index}"
-    return names
+    return unit_names(part.table.values(column, np.arange(part.table.n_rows)), part.index)
 
 
 def _with_groups(piece: tuple[Any, Any], like: Table) -> tuple[Table, Any]:

@@ -7,11 +7,13 @@ by heart, and pass any cross-validation.
 import re
 import warnings
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 
 from coarsely.core.errors import CoarselyWarning
 from coarsely.core.types import Array, Ints, Name
+from coarsely.data.categories import factorize, level_text
 from coarsely.data.outcome import Outcome
 from coarsely.data.table import Table
 
@@ -57,6 +59,18 @@ def unit_codes(table: Table, j: int) -> Ints:
         codes, absent = np.unique(values, return_inverse=True)[1], np.isnan(values)
     codes[absent] = codes.max() + 1 + np.arange(np.count_nonzero(absent))
     return codes
+
+
+def unit_names(keys: Any, part: object) -> Array:
+    """Name each row's patient or customer, so that the parts of a table agree.
+
+    A row that lacks one is a unit by itself, and is named by its place in this `part`.
+    """
+    codes, values = factorize(keys)
+    names: Array = np.array([*map(level_text, values), None], object)[codes]
+    for row in np.flatnonzero(codes < 0):
+        names[row] = f"row {row} of part {part}"
+    return names
 
 
 def warn_of_repeats(name: Name) -> None:

@@ -13,7 +13,7 @@ from coarsely.core.types import Name
 from coarsely.data.follow_up import read_follow_up
 from coarsely.data.frames import library_of
 from coarsely.data.outcome import read_target
-from coarsely.data.repeats import find_repeated_unit, is_unit_name, warn_of_repeats
+from coarsely.data.repeats import find_repeated_unit, is_unit_name, unit_names, warn_of_repeats
 from coarsely.data.schema import find_column
 from coarsely.data.table import Source
 from coarsely.data.targets import as_vector
@@ -93,10 +93,13 @@ def validate(
     library = library_of(X)
     if isinstance(by, str):
         by = _column(X, by)
+    key = None
     if groups is None and library and any(map(is_unit_name, _names(X))):
         first = in_parts(NewRows(X, y)).first()
         groups = (key := repeated_key(model, first.X, first.y)) and _column(X, key)
     parts = in_parts(NewRows(X, y, sample_weight, None if groups is False else groups, by))
+    if key:
+        parts = parts.numbered().map(_with_gaps_named)
     result = validator.result(parts.reduce(validator.count, operator.add), library)
     for text in result.level_warnings:
         warnings.warn(text, CoarselyWarning, stacklevel=2)
@@ -119,7 +122,6 @@ def repeated_key(model: Any, X: Any, y: Any) -> str | None:
     head = slice(0, min(n_rows, _ROWS_SEARCHED))
     keys = [name for name in frame.columns if is_unit_name(name)]
     keys = [key for key in keys if frame[key][head].n_unique() < head.stop]
-    keys = [key for key in keys if not frame[key].null_count()]
     if not keys or y is None:
         return None
     value = Frozen.of(model, "Validation").model
@@ -132,6 +134,11 @@ def repeated_key(model: Any, X: Any, y: Any) -> str | None:
         return None
     warn_of_repeats(keys[found])
     return str(keys[found])
+
+
+def _with_gaps_named(part: tuple[int, NewRows]) -> NewRows:
+    index, rows = part
+    return rows._replace(groups=unit_names(rows.groups, index))
 
 
 def _names(X: Any) -> list[Name]:
