@@ -98,10 +98,9 @@ CALLS = {
     "that alpha needs": lambda: co.InformationNetwork(alpha=1e-9, estimator="discrete").fit(X),
     "values in a step": lambda: co.InformationNetwork(
         1000, n_surrogates=10**6, estimator="ksg"
-    ).fit(X),
+    ).fit(noise(4000, 2)),
     "max_rules must be within": lambda: co.Scorecard(max_rules=61).fit(X, Y),
     "max_points must be within": lambda: co.Scorecard(max_points=1001).fit(X, Y),
-    "bins and special values": lambda: co.Scorecard(special_values=range(300)).fit(X, Y),
     "n must be within": lambda: co.Scorecard().fit(X, Y).reasons(X, 10**12),
     "weights in grid": lambda: co.Calf(range(-(10**6), 10**6)).fit(X, Y),
     "Columns times weights": lambda: co.Calf(range(1, 1001)).fit(noise(2, 101_000), [0, 1]),

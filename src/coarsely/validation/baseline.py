@@ -43,7 +43,7 @@ class Baseline:
         low, high = self.difference_interval
         return (
             f"{self.name} on the same folds: AUC {self.auc:.3f}. The model's is "
-            f"{self.difference:+.3f} from that (95% interval {low:+.3f} to {high:+.3f})."
+            f"{self.difference:+z.3f} from that (95% interval {low:+.3f} to {high:+.3f})."
         )
 
 

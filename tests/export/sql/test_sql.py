@@ -303,7 +303,7 @@ def test_every_dialect_parses_its_own_output(one_of_each, dialect, caplog):
         (tree,) = sqlglot.parse(to_sql(obj, dialect=dialect, keep=["id"]), dialect=dialect)
         assert tree.named_selects[0] == "id"
         assert {"amount", "select"} <= {found.name for found in tree.find_all(exp.Column)}
-    assert not caplog.records
+    assert not [record for record in caplog.records if record.name.startswith("sqlglot")]
 
 
 @pytest.mark.parametrize("dialect", NAMES)

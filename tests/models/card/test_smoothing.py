@@ -59,7 +59,7 @@ def test_a_line_and_a_jump_are_recovered():
     rng = np.random.default_rng(0)
     codes = rng.integers(0, 30, (6, 8000))
     truth = expit(codes[0] / 15 + 1.5 * (codes[1] >= 11) - 2)
-    means, effects = smooth(problem(codes, rng.random(8000) < truth))
+    means, effects, _ = smooth(problem(codes, rng.random(8000) < truth))
     assert np.abs(means - truth).mean() < 0.02
     assert np.diff(effects[1].smooth[:30])[10] == pytest.approx(1.5, abs=0.2)
 

@@ -59,7 +59,7 @@ function read(input, { kind, unit, choices }) {
   }
   const value = readNumber(text, unit);
   const isCode = card.missing.some((code) => code && Number(code) === value);
-  return isCode ? [null, "missing"] : [value, `${value}`];
+  return isCode ? [null, "missing"] : [value, `${value}` === text ? "" : `${value}`];
 }
 
 function holds({ test, at_least, below, but_not, values, levels }, value) {
