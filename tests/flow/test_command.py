@@ -51,6 +51,11 @@ def test_a_date_and_a_time_of_day_order_the_rows(flow, frame):
     assert flow(newest_day_first)[0] == flow(frame)[0] != []
 
 
+def test_a_stretch_longer_than_the_series_is_refused(flow, frame):
+    status, message = flow(frame, "--rolling", "1001")
+    assert status == 2 and "--rolling" in message and "1,000 steps" in message
+
+
 def test_times_and_indices_are_not_series(flow, frame, rng):
     extra = {
         "n": np.arange(1000),

@@ -80,6 +80,29 @@ def test_a_time_is_known_by_its_values(rng, times):
     assert Recording(frame[::-1]).values(0).tolist() == frame["x"].tolist()
 
 
+@pytest.mark.parametrize("decoy", ["year", "date", "T"])
+def test_a_constant_date_or_a_temperature_does_not_hide_the_time(rng, decoy):
+    decoys = {"year": 2020, "date": "2020-01-01", "T": rng.normal(size=N)}
+    frame = pd.DataFrame({"x": rng.normal(size=N), decoy: decoys[decoy], "time": np.arange(N) / 10})
+    assert Recording(frame[::-1]).values(0).tolist() == frame["x"].tolist()
+
+
+def test_a_date_of_birth_is_not_the_time(rng):
+    births = rng.permutation(pd.date_range("1950", periods=25, freq="100D")).repeat(20)
+    visits, x = np.tile(np.arange(20), 25), rng.normal(size=500)
+    frame = pd.DataFrame(
+        {"x": x, "id": np.arange(500) // 20, "birth_date": births, "visit": visits}
+    )
+    with pytest.raises(InputError, match="--time visit alone"):
+        Recording(frame)
+    seen = frame.assign(
+        visit_date=pd.Timestamp("2020") + pd.to_timedelta(visits + frame["id"], "D")
+    )
+    for recording in Recording(frame, time="visit"), Recording(seen):
+        assert recording.lengths.tolist() == [20] * 25
+        assert recording.values(0).tolist() == x.tolist()
+
+
 def test_a_falling_population_is_no_time(rng):
     people = 1_400_000_000 - rng.integers(1e5, 1e6, N).cumsum()
     assert Recording(pd.DataFrame({"people": people})).values(0).tolist() == people.tolist()

@@ -93,6 +93,8 @@ def flow(
     recording = coarsely.Recording(
         table, time=times, trial=trial, series=series, value=value, columns=only or None
     )
+    if rolling and rolling > (n_steps := recording.lengths.max()):
+        raise BadParameter(f"The series have only {n_steps:,} steps.", param_hint="--rolling")
     network = coarsely.InformationNetwork(max_lag, bins, alpha, seed, estimator=estimator)
     network.set_params(given=causes or None, detrend=transform, surrogates=surrogates)
     period = int(season) if season.isdecimal() else {"auto": "auto"}.get(season)

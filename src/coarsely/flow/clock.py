@@ -2,7 +2,7 @@
 
 import datetime
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, Literal, NamedTuple, TypeAlias
 
 import narwhals as nw
@@ -71,14 +71,23 @@ class Clock(NamedTuple):
 
 
 def find_clock(columns: Columns) -> Clock | None:
-    """Return dates or periods, else a calendar's parts, else numbers that look like a time."""
+    """Return the likeliest time. One that never changes, as the day of a session, is none."""
+    for clock in _candidates(columns):
+        if np.fmin.reduce(clock.times) < np.fmax.reduce(clock.times):
+            return clock
+    return None
+
+
+def _candidates(columns: Columns) -> Iterator[Clock]:
+    """Yield dates or periods, then a calendar's parts, then numbers that look like a time."""
     found = [clock for name in columns if (clock := _dated(columns[name], name))]
     parts = _parts(columns)
-    if found:
-        clock = max(found, key=lambda each: (runs_one_way(each.times), says(each.names[0], _TIME)))
-        return _with_time_of_day(clock, columns, parts) if clock.unit == "day" else clock
+    if len(found) > 1:
+        found.sort(key=_likeness_to_time, reverse=True)
+    for dates in found:
+        yield _with_time_of_day(dates, columns, parts)
     if "year" in parts:
-        return _from_parts(parts)
+        yield _from_parts(parts)
     if "day" in parts and len(parts) > 1:  # within one year or month
         name, days = parts["day"]
         if "month" in parts:
@@ -87,17 +96,33 @@ def find_clock(columns: Columns) -> Clock | None:
         names = (parts["month"][0], name) if "month" in parts else (name,)
         clock = _with_time_of_day(Clock(days, names, "day"), {}, parts)
         if runs_one_way(clock.times):
-            return clock
-    for name, column in columns.items():
-        is_named = says(name, f"{_TIME}|{_CALENDAR}|{_UNITS}") or name == INDEX
-        clock = _counted(column, name) if is_named or column.dtype == nw.Duration else None
-        if clock is None:
-            continue
-        # The number of a month or an hour starts again, and so cannot order the rows.
-        may_repeat = says(name, f"{_TIME}|year|day|week") or runs_one_way(clock.times)
-        if may_repeat or len(np.unique(clock.times)) == len(clock.times):
-            return clock._replace(is_certain=False)
-    return next((clock for name in columns if (clock := _unnamed(columns[name], name))), None)
+            yield clock
+    named = [clock for name in columns if (clock := _named_like_time(columns[name], name))]
+    yield from sorted(named, key=_is_erratic)  # T may be a temperature
+    yield from filter(None, (_unnamed(columns[name], name) for name in columns))
+
+
+def _likeness_to_time(dates: Clock) -> tuple[bool, bool, int]:
+    """Rank columns of dates. Visits have more distinct dates than the patients' births."""
+    return runs_one_way(dates.times), says(dates.names[0], _TIME), len(np.unique(dates.times))
+
+
+def _named_like_time(column: Any, name: Name) -> Clock | None:
+    is_named = names_a_time(name) or name == INDEX
+    clock = _counted(column, name) if is_named or column.dtype == nw.Duration else None
+    if clock is None:
+        return None
+    # The number of a month or an hour starts again, and so cannot order the rows.
+    may_repeat = says(name, f"{_TIME}|year|day|week") or runs_one_way(clock.times)
+    if may_repeat or len(np.unique(clock.times)) == len(clock.times):
+        return clock._replace(is_certain=False)
+    return None
+
+
+def _is_erratic(clock: Clock) -> bool:
+    """Whether the values rise about as often as they fall, as a measurement's do."""
+    signs = np.sign(np.diff(clock.times[~np.isnan(clock.times)]))
+    return bool(abs(signs.sum()) < np.count_nonzero(signs) / 4)
 
 
 def named_clock(columns: Columns) -> Clock:
@@ -133,7 +158,11 @@ def counts_rows(column: Any, name: Name, is_first: bool) -> bool:
     steps = np.diff(values)
     is_even = steps.all() and np.ptp(steps) <= 0.1 * abs(steps.mean())
     is_number = is_first and steps.all() and column.dtype.is_integer() and min(abs(steps)) == 1
-    return bool(is_even or is_number or says(name, f"{_TIME}|{_CALENDAR}|{_UNITS}|{_COUNTER}"))
+    return bool(is_even or is_number or names_a_time(name) or says(name, _COUNTER))
+
+
+def names_a_time(name: Name) -> bool:
+    return says(name, f"{_TIME}|{_CALENDAR}|{_UNITS}")
 
 
 def says(name: Name, words: str) -> bool:
@@ -163,10 +192,10 @@ def _unnamed(column: Any, name: Name) -> Clock | None:
 
     They must run one way in mostly equal steps, which no measured series does.
     """
-    for part in column.head(20), column:  # the first rows rule out nearly every column
-        clock = _counted(part, name)
-        if clock is None or not runs_one_way(clock.times):
-            return None
+    start = _counted(column.head(20), name)  # the first rows rule out nearly every column
+    clock = _counted(column, name) if start and runs_one_way(start.times) else None
+    if clock is None or not runs_one_way(clock.times):
+        return None
     steps = np.abs(np.diff(clock.times))
     step = np.nanmedian(steps)
     is_years = step == 1 and 1000 < np.nanmin(clock.times) < np.nanmax(clock.times) < 2200

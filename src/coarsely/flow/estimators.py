@@ -79,7 +79,7 @@ class DiscreteTransferEntropy(DiscreteEstimator, TransferEntropy):
         surrogates: "shift" rotates the drivers within each trial. "trials" exchanges the drivers'
             trials, which allows for a stimulus that both series follow.
         season: The length in rows of a cycle that both series may follow, so that the drivers
-            shift by whole cycles. "auto" looks for one in the target, and None assumes none.
+            shift by whole cycles. "auto" looks for one in both, and None assumes none.
         local: Whether to keep each window's own value.
         random_state: Seeds the surrogates.
         n_jobs: The most threads to use. Results do not depend on it.

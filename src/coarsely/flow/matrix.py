@@ -109,10 +109,8 @@ def transfer_entropy_matrix(
         n_surrogates = 0 if estimator == "gaussian" else DEFAULT_SURROGATES
     pair.set_params(lags=lags, tau=tau, delay=delay, source_lags=source_lags, n_jobs=n_jobs)
     pair.set_params(n_surrogates=n_surrogates, surrogates=surrogates, season=season)
-    plan, recording = (
-        pair.set_params(random_state=random_state).surrogate_plan(),
-        Recording.of_several(X),
-    )
+    plan = pair.set_params(random_state=random_state).surrogate_plan()
+    recording = Recording.of_several(X)
     columns = recording.series_columns
     names = tuple(recording.schema.names[j] for j in columns)
     check_limit("The number of pairs", len(names) ** 2, MAX_PAIRS, "Choose fewer columns.")

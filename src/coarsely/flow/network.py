@@ -202,13 +202,10 @@ class InformationNetwork(SeriesEstimator):
         )
 
     def _regress(self, prepared: Prepared) -> tuple[Sequence[list[Finding]], int]:
-        regressions, targets = (
-            Regressions(prepared, self.max_lag, self.alpha),
-            range(prepared.n_series),
-        )
-        work = (
-            prepared.values.size * len(targets) * (len(prepared.steps) > 5000)
-        )  # else Python dominates
+        regressions = Regressions(prepared, self.max_lag, self.alpha)
+        targets = range(prepared.n_series)
+        # On short series Python's own time dominates, and threads would not help.
+        work = prepared.values.size * len(targets) if len(prepared.steps) > 5000 else 0
         counts = run_tasks(regressions.survey, targets, self.n_jobs, work, "Survey")
         total = np.sum(counts, axis=0)
         results = run_tasks(
@@ -227,11 +224,8 @@ class InformationNetwork(SeriesEstimator):
 
     def _measure(self, prepared: Prepared) -> tuple[Sequence[list[Finding]], int]:
         name = "discrete" if self.estimator == "auto" else self.estimator
-        n_series, columns, count = (
-            prepared.n_series,
-            range(len(prepared.values)),
-            self._n_surrogates(),
-        )
+        n_series, columns = prepared.n_series, range(len(prepared.values))
+        count = self._n_surrogates()
         remedy = "Lower max_lag or n_surrogates, or raise alpha."
         n_values = len(columns) * self.max_lag * count
         check_limit("The number of surrogate values in a step", n_values, MAX_TABLE_CELLS, remedy)

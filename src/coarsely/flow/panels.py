@@ -13,7 +13,15 @@ from coarsely.data.categories import factorize
 from coarsely.data.columns import read_column, stored_kind
 from coarsely.data.schema import find_column
 from coarsely.data.table import Source
-from coarsely.flow.clock import INDEX, Clock, Columns, find_clock, named_clock, runs_one_way
+from coarsely.flow.clock import (
+    INDEX,
+    Clock,
+    Columns,
+    find_clock,
+    named_clock,
+    names_a_time,
+    runs_one_way,
+)
 from coarsely.flow.timeline import Timeline, lay_out
 
 
@@ -105,12 +113,14 @@ def _find_trial(clock: Clock, columns: Columns) -> Name | None:
             continue
         if len(np.unique(codes * len(distinct) + moments)) < len(codes):
             continue
-        if column.dtype.is_numeric() and runs_one_way(clock.times) and column.min() <= 1:
+        counts = column.dtype.is_numeric() and runs_one_way(clock.times) and column.min() <= 1
+        # Dates of birth repeat once for each visit, and the visits are no trials.
+        if counts or (clock.unit == "day" and names_a_time(name)):
             raise InputError(
                 f"The times in {clock.label} repeat, once for each value of {name!r}. If that "
                 f"tells recordings apart, give --trial {name}. If it counts steps within a time, "
-                f"give --time {clock.names[0]} --time {name}. In Python, these are options of "
-                "coarsely.Recording."
+                f"give --time {clock.names[0]} --time {name}. If it is the time itself, give "
+                f"--time {name} alone. In Python, these are options of coarsely.Recording."
             )
         return name
     return None

@@ -73,11 +73,8 @@ class InformationEstimator(SeriesEstimator):
         local = None if estimate.local is None else recording.restore(estimate.local)
         if local is not None and getattr(X, "ndim", 2) == 3:
             local = local.reshape(len(recording.lengths), -1)
-        self.schema_, self.n_windows_, self.local_values_ = (
-            recording.schema,
-            estimate.n_windows,
-            local,
-        )
+        self.schema_, self.n_windows_ = recording.schema, estimate.n_windows
+        self.local_values_ = local
         self.null_distribution_, self.p_value_ = estimate.null, estimate.p_value
         setattr(self, self.quantity, estimate.value)
         setattr(self, f"effective_{self.quantity}", estimate.effective)
@@ -184,10 +181,8 @@ class DirectedEntropy(_SourceOptions, InformationEstimator):
         drivers, *conditioners = others
         given = [*targets, *(column for role in conditioners for column in role)]
         length = lags if self.source_lags is None else self.source_lags
-        length, delay = (
-            check_int("source_lags", length, 1, MAX_LAGS),
-            check_int("delay", self.delay, 1),
-        )
+        length = check_int("source_lags", length, 1, MAX_LAGS)
+        delay = check_int("delay", self.delay, 1)
         source = past(drivers, delay, length, int(self.tau))
         return Embedding(past(given, 1, lags, int(self.tau)), source, past(targets, 0, 1, 1))
 

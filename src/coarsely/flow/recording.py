@@ -176,8 +176,9 @@ class Recording:
             return values
         if (values.codes >= 0).any():
             raise InputError(
-                f"Column {name!r} holds text or categories, which cannot be cut into bins. Pass "
-                "quantize=False to take the values as symbols, or leave the column out."
+                f"Column {name!r} holds text or categories, which cannot be cut into bins or "
+                "measured. Leave the column out, or give a discrete estimator quantize=False to "
+                "take the values as symbols."
             )
         return np.full(len(part), np.nan)
 

@@ -160,10 +160,8 @@ def delay_scan(
     """
     if not isinstance(estimator, DirectedEntropy):
         refuse("estimator", "a transfer entropy estimator, partial or not", estimator)
-    tried, surrogates = (
-        _settings("delays", delays, 1, 2**31),
-        estimator.surrogate_plan(DEFAULT_SURROGATES),
-    )
+    tried = _settings("delays", delays, 1, 2**31)
+    surrogates = estimator.surrogate_plan(DEFAULT_SURROGATES)
     n_values, remedy = len(tried) * surrogates.count, "Try fewer delays or surrogates."
     check_limit("The number of surrogate values", n_values, MAX_TABLE_CELLS, remedy)
     measure, first = clone(estimator).set_params(delay=1).prepare(Recording.of(X))
