@@ -192,9 +192,9 @@ def _unnamed(column: Any, name: Name) -> Clock | None:
 
     They must run one way in mostly equal steps, which no measured series does.
     """
-    start = _counted(column.head(20), name)  # the first rows rule out nearly every column
-    clock = _counted(column, name) if start and runs_one_way(start.times) else None
-    if clock is None or not runs_one_way(clock.times):
+    if isinstance(first := column.item(0), float) and first % 1:  # spares a look at measurements
+        return None
+    if (clock := _counted(column, name)) is None or not runs_one_way(clock.times):
         return None
     steps = np.abs(np.diff(clock.times))
     step = np.nanmedian(steps)
