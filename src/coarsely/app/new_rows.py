@@ -91,7 +91,9 @@ def _batches(
         by = own[roles.by] if roles.by else None
         y: Any = own[roles.target]
         if roles.time:
-            events = pl.Series(roles.target, read_events(scorer.frozen.model.event, y) > 0)
+            # Under the target's own name, the flags would be read by its labels again.
+            flags = read_events(scorer.frozen.model.event, y) > 0
+            events = pl.Series(f"{roles.target} is the event", flags)
             y = pl.DataFrame([events, complete_column(own, roles.time, "--time")])
         rows = NewRows(X.filter(has_label), y, weights, groups, by)
         yield len(X) - len(own), rows

@@ -9,6 +9,8 @@ import numpy as np
 from coarsely.core.errors import InputError
 from coarsely.core.kernels import frozen
 from coarsely.core.types import Array, Codes, Floats
+from coarsely.data.categories import level_text
+from coarsely.data.events import Event
 
 _TIME_NAME = re.compile("time|duration|follow|days|weeks|months|years", re.IGNORECASE)
 
@@ -22,8 +24,12 @@ class FollowUp(NamedTuple):
     time_name: str | None
 
 
-def read_follow_up(y: Any, n_rows: int | None = None) -> FollowUp:
-    """Read a structured array, a frame or an array of two columns, in either order."""
+def read_follow_up(y: Any, n_rows: int | None = None, event: Event | None = None) -> FollowUp:
+    """Read a structured array, a frame or an array of two columns, in either order.
+
+    A fitted model's `event` may say that 0 or False marks the event in its own column, as it does
+    in a column named "censored".
+    """
     (event_name, events), (time_name, times) = sorted(_two_columns(y), key=_likeness_to_time)
     if n_rows is not None and len(times) != n_rows:
         raise InputError(
@@ -35,7 +41,10 @@ def read_follow_up(y: Any, n_rows: int | None = None) -> FollowUp:
             f"The event column{_quoted(event_name)} must be True or 1 where the event happened, "
             "and False or 0 where follow-up ended without it. Recode it, and fill any gaps."
         )
-    marks = frozen(events == 1, np.int32)
+    mark = 1
+    if event and event.target == event_name:
+        mark = int(level_text(event.label).casefold() not in ("0", "false"))
+    marks = frozen(events == mark, np.int32)
     return FollowUp(marks, _checked_times(times, _quoted(time_name)), event_name, time_name)
 
 

@@ -97,7 +97,7 @@ class SurvivalScorecard(SearchedCard):
             (y if isinstance(y, Parts) else parts_of(y)).first()
         )
         banned = [j for j, name in enumerate(data.schema.names) if name in (event_name, time_name)]
-        banned += data.parts.map(_copies_of_time).first()
+        banned += data.parts.map(_copies_of_outcome).first()
         event, ends = Event((False, True), 1, event_name), np.union1d(ends, horizons)
         response = TimeToEvent(event, ends, horizons, time_name)
         self._keep(*self._build(data, response, banned=dict.fromkeys(banned, _FOLLOW_UP)), data, X)
@@ -129,7 +129,7 @@ class SurvivalScorecard(SearchedCard):
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Return Harrell's C: how often the row with the earlier event has more points."""
         totals = self.points(X)
-        seen = read_follow_up(y, len(totals))
+        seen = read_follow_up(y, len(totals), self.model_.event)
         weights = None if sample_weight is None else checked_weights(sample_weight, len(totals))
         return concordance(totals, seen.events, seen.times, weights).c_index
 
@@ -164,17 +164,19 @@ def _read_horizons(given: Any, late: float, last: float) -> tuple[float, ...]:
     return tuple(sorted({check_horizon(time, last) for time in times}))
 
 
-def _copies_of_time(part: Part) -> list[int]:
-    """Find the columns of numbers that never fall as the time rises, as it does in another unit."""
-    assert part.outcome.times is not None
+def _copies_of_outcome(part: Part) -> list[int]:
+    """Find the event, coded from 0 or from 1, and the time in any unit, whatever their names."""
+    assert part.outcome.times is not None and part.outcome.labels is not None
     rows = slice(None, None, part.table.n_rows // _COMPARED_ROWS + 1)
-    times, found = part.outcome.times[rows], []
+    times, events, found = part.outcome.times[rows], part.outcome.labels[rows], []
+    copies = [own for own in (events, events + 1, times) if len(np.unique(own)) > 1]
     for block in part.table.numbers.blocks:
         for j, values in zip(block.columns.tolist(), block.stored(rows).T, strict=True):
             in_order = values[np.lexsort([values, times])].astype(np.float64)
             in_order = in_order[np.isfinite(in_order)]
             steps = np.diff(in_order)
             n_values = min(int(np.count_nonzero(steps)) + 1, len(np.unique(times)))
-            if n_values >= _FEWEST_VALUES and (steps >= 0).all():
+            rises = n_values >= _FEWEST_VALUES and (steps >= 0).all()
+            if rises or any(np.array_equal(values, own) for own in copies):
                 found.append(j)
     return found

@@ -9,7 +9,8 @@ from scipy.special import expit, logit
 from coarsely.core.errors import InputError
 from coarsely.core.types import Floats
 from coarsely.counts.concordance import concordance
-from coarsely.data.outcome import TIME_TO_EVENT, Outcome
+from coarsely.data.follow_up import read_follow_up
+from coarsely.data.outcome import Outcome
 from coarsely.points.links import Hazard, time_text
 from coarsely.validation.intervals import Estimate
 from coarsely.validation.outcomes.results import SurvivalValidation
@@ -64,7 +65,8 @@ class SurvivalValidator(OutcomeValidator):
     result_kind = SurvivalValidation
 
     def read(self, y: Any, n_rows: int) -> Outcome:
-        return TIME_TO_EVENT.outcome(y, n_rows, None)
+        seen = read_follow_up(y, n_rows, self._frozen.model.event)
+        return Outcome(2, seen.events, times=seen.times)
 
     def subject(self, rows: Scored) -> str:
         event = self._frozen.model.event
