@@ -182,7 +182,7 @@ def test_refusals(coupled):
     ]:
         with pytest.raises(error, match=message):
             links(coupled, **options)
-    for rows, message in [(5, "one window spans 6"), (12, "10 complete windows")]:
+    for rows, message in [(5, "one window spans 6"), (12, "9 complete windows")]:
         with pytest.raises(InputError, match=message):
             links(coupled[:rows])
 

@@ -69,7 +69,10 @@ def test_a_card_with_its_validation(opened, card):
 def test_charts_fit_the_paper_when_printed_from_a_narrow_window(opened, card):
     page = opened(card, coarsely.validate(card, *NEW))
     page.set_viewport_size({"width": 600, "height": 800})
-    page.wait_for_function(f"({BOXES})().every((ratio) => Math.abs(ratio - 1) < 0.02)")
+    for _ in range(100):  # wait_for_function needs eval, which the page's policy forbids
+        if page.evaluate(BOXES) == pytest.approx([1] * 4, abs=0.02):
+            break
+        page.wait_for_timeout(50)
     page.evaluate("dispatchEvent(new Event('beforeprint'))")
     page.emulate_media(media="print")
     assert page.evaluate(BOXES) == pytest.approx([1] * 4, abs=0.02)

@@ -19,7 +19,7 @@ from coarsely.flow.preparation import Prepared
 from coarsely.flow.seasons import sine_waves
 from coarsely.flow.stepwise import Stepwise, Verdict, default_prior, robust_p_value
 
-_FEWEST_WINDOWS = 10
+_FEWEST_WINDOWS = 9
 _SHAPE_WINDOWS = 200
 _HEAVY_TAILS = 8  # kurtosis
 _PRIOR_TERMS = 8

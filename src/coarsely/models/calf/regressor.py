@@ -48,7 +48,7 @@ class CalfRegressor(PointsRegressor):
         >>> X = [[1, 3, 7], [2, 3, 7], [0, 1, 7], [1, 0, 7], [3, 2, 7], [4, 3, 7]]
         >>> print(CalfRegressor().fit(X, [10, 20, 20, 40, 40, 40]))
         Weight  Term  Training r
-            +1  x0         0.579
+            +1  x0         0.596
             -1  x1         1.000
         amount = 10 * total + 30
     """

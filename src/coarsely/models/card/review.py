@@ -22,7 +22,7 @@ UNRELATED = "no evidence that it is related to the target"
 REDUNDANT = "related to the target, but adds too little to the lines on the card"
 
 _LEAK_SEPARATION = 0.95
-_LEAK_SHARE, _LEAK_STRAYS = 0.6, 0.002
+_LEAK_SHARE, _LEAK_STRAYS = 0.75, 0.002
 _LEAK_ROWS, _MANY_ROWS = 10, 200
 
 
