@@ -194,10 +194,14 @@ def surrogates(series):
     )
     ten, _ = systems.random_network(rng, "linear")
     pairs = list(permutations(binned(ten, 4), 2))
+    matrix = partial(transfer_entropy_matrix, ten, c=4, random_state=0)
+    taken = int(matrix().n_surrogates.sum())  # strong pairs take more than the first 199
     yield Case(
-        "All pairs of 10 series, 199 surrogates, 10,000 samples",
-        partial(transfer_entropy_matrix, ten, c=4),
+        "All pairs of 10 series, 10,000 samples",
+        matrix,
         {"pyinform": lambda: [shifted_by_pyinform(*pair, 200) for pair in pairs]},
+        peer_scale=taken / (200 * len(pairs)),
+        note=f"{taken:,} surrogates; the peer's time is scaled from 200 a pair",
     )
     for dynamics in ("linear", "logistic"):
         yield Case(

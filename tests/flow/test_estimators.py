@@ -200,7 +200,8 @@ def test_wide_states_are_exact_and_small(rng, lags):
     assert peak < 2e6
 
 
-def test_long_series_add_up_alike_on_any_threads(rng):
+def test_long_series_add_up_alike_on_any_threads(rng, monkeypatch):
+    monkeypatch.setattr("coarsely.core.threads.WORK_PER_THREAD", 1)
     series = rng.integers(3, size=(300_000, 2))
     table = np.zeros((3, 3, 3))
     np.add.at(table, (series[:-1, 1], series[:-1, 0], series[1:, 1]), 1)

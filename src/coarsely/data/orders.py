@@ -65,6 +65,8 @@ def level_order(name: Name, levels: Collection[str], declared: Sequence[str]) ->
 
 
 def _order_of_bands(levels: Collection[str]) -> tuple[str, ...]:
+    if all(map(str.isdecimal, levels)):  # codes can be very many, and none is a range
+        return ()
     bands = {}
     for level in levels:
         if (band := _band(level)) is None:

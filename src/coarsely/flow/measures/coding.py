@@ -55,7 +55,7 @@ class Coding:
     def apply(self, recording: Recording, columns: Sequence[int], n_jobs: int | None) -> Symbols:
         """Code these columns. All trials share one set of symbols."""
         # Equal widths and raw symbols take so little per value that threads pay off late.
-        work = recording.n_rows * len(columns) / (4 if isinstance(self.quantize, bool) else 1)
+        work = recording.n_rows * len(columns) / (16 if isinstance(self.quantize, bool) else 1)
         factors = map_threads(partial(self.code, recording), columns, n_jobs, work)
         return dict(zip(columns, factors, strict=True))
 

@@ -137,4 +137,4 @@ class StateCounter:
 
         step = _CACHED_ROWS if is_dense(self.n_states, 0) else _SORTED_ROWS
         stretches = spans(n_rows, step, reach) or [slice(reach, reach)]
-        return map_threads(run, stretches, n_jobs, n_rows * len(self.embedding.terms) / 6)
+        return map_threads(run, stretches, n_jobs, n_rows * len(self.embedding.terms) / 24)
